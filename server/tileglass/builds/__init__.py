@@ -1,0 +1,1 @@
+"""Runs builds: interpreters, worker processes, scheduling and GPU targets."""

@@ -1,0 +1,82 @@
+"""Turns what a worker reports into a `Build`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from tileglass.builds.targets import TARGETS
+from tileglass.core import Build, Decision, Failure, Location, Resources, Specialization, Status
+from tileglass.worker.protocol import End, Report
+
+_MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
+_FATAL = re.compile(
+    r"(?:Assertion .* failed|LLVM ERROR: .*|^error: .*|MemoryError|std::bad_alloc)", re.MULTILINE
+)
+_PASS = re.compile(r"Pipeline failed while executing \[(?:.*, )?`(\w+)`")
+_PTXAS = re.compile(r"^ptxas.*(?:error|fatal)\s*: (.*)", re.MULTILINE)
+
+
+def accumulate(so_far: Report, new: Report) -> None:
+    stages = {**so_far.get("ir", {}), **new.get("ir", {})}
+    so_far.update(new)
+    so_far["ir"] = stages
+
+
+def partial_build(specialization: Specialization, compiler: str, report: Report) -> Build:
+    """What has been compiled so far."""
+    measured = report.get("resources")
+    return Build(
+        specialization,
+        Status.OK,
+        compiler,
+        resources=Resources(**measured, shared_limit=TARGETS[specialization.target].shared_limit)
+        if measured
+        else None,
+        ir=report.get("ir", {}),
+        decisions=tuple(
+            Decision(Location(*d["place"]), frozenset(d["outcomes"]), tuple((n, t) for n, t in d["yields"]))
+            for d in report.get("decisions", [])
+        ),
+        unresolved=report.get("unresolved", {}),
+    )
+
+
+def finished_build(build: Build, report: Report, end: End, seconds: float) -> Build:
+    if "unsupported" in report:
+        return replace(build, status=Status.UNDETERMINED, reason=report["unsupported"])
+    if error := report.get("error"):
+        failure = Failure(
+            error["message"], tuple(Location(*f) for f in error["frames"]), error["in_front_end"]
+        )
+        failure = failure if failure.in_front_end else _from_output(failure, end["output"])
+        return replace(build, status=Status.ERROR, reason=failure.message, failure=failure)
+    if report.get("complete"):
+        return build
+    frames = (Location(*end["place"]),) if end["place"] else ()
+    if end["how"] == "timeout":
+        failure = Failure(f"the compiler was stopped after {seconds:g} s, the `timeout` setting", frames)
+        return replace(build, status=Status.TIMEOUT, reason=failure.message, failure=failure)
+    said = _from_output(Failure("", frames), end["output"])
+    how = f"exited with {end['detail']}" if end["how"] == "exited" else f"was ended by {end['detail']}"
+    failure = replace(
+        said, message=f"the compiler crashed: it {how}" + (f" ({said.message})" if said.message else "")
+    )
+    return replace(build, status=Status.CRASHED, reason=failure.message, failure=failure)
+
+
+def _from_output(failure: Failure, output: str) -> Failure:
+    """Past the front end, an exception says little: the cause and its line are only printed."""
+    if assembler := _PTXAS.search(failure.message):
+        return replace(failure, message=f"ptxas: {assembler[1]}")
+    # Triton's signal handler adds errors of its own, which only point at the function.
+    located = [found for found in _MLIR_ERROR.finditer(output) if "MLIR module" not in found[4]]
+    located = [found for found in located if "MLIR pass pipeline" not in found[4]]
+    if located:
+        file, line, column, message = located[0].groups()
+        failure = Failure(message, (Location(file, int(line), int(column)),))
+    elif fatal := _FATAL.search(output):
+        failure = replace(failure, message=fatal[0][:300])
+    if failed_pass := _PASS.search(output):
+        failure = replace(failure, message=f"{failure.message}, in pass {failed_pass[1]}".removeprefix(", "))
+    return failure

@@ -1,0 +1,127 @@
+"""The `tileglass` command. Each subcommand imports what it needs, which keeps start-up short."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from tileglass.builds.targets import TARGETS
+from tileglass.core import Depth, UserError
+from tileglass.ir.stages import STAGES
+from tileglass.workspace.settings import Settings, interpreter_path
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            click.echo(f"error: {error}", err=True)
+            sys.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tileglass")
+def main() -> None:
+    """Faults, IR and GPU cost of Python accelerator kernels, with no GPU."""
+
+
+def _build_options(command: Command) -> Command:
+    python = click.option("--python", metavar="EXE", help="The interpreter that holds the DSL.")
+    target = click.option(
+        "--target", "targets", type=click.Choice(list(TARGETS)), multiple=True, help="A GPU; may be repeated."
+    )
+    return python(target(command))
+
+
+def _settings(python: str | None, targets: tuple[str, ...], consent: bool) -> Settings:
+    path = interpreter_path(python, Path.cwd()) if python else None
+    if path and not Path(path).is_file():
+        raise click.BadParameter(f"there is no interpreter at {python}", param_hint="--python")
+    return Settings(tuple(dict.fromkeys(targets)) or None, path, consent or None)
+
+
+@main.command()
+@click.option("--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it.")
+def serve() -> None:
+    """Run the language server on standard input and output."""
+    from tileglass.lsp.server import serve as run
+
+    run()
+
+
+@main.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--compile",
+    "depth",
+    type=click.Choice([depth.value for depth in Depth]),
+    help="How far to compile; `none` runs no code. The default is `gpu` in a trusted folder.",
+)
+@click.option("--all-configs", is_flag=True, help="Build every autotune configuration, not just the first.")
+@click.option("--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text")
+@click.option("--fix", is_flag=True, help="Apply safe fixes.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, include unsafe fixes.")
+@click.option("--diff", is_flag=True, help="Print the fixes as a diff, and change nothing.")
+@_build_options
+def check(
+    paths: tuple[Path, ...],
+    depth: str | None,
+    all_configs: bool,
+    style: str,
+    fix: bool,
+    unsafe_fixes: bool,
+    diff: bool,
+    python: str | None,
+    targets: tuple[str, ...],
+) -> None:
+    """Report the faults and the GPU status of the kernels in files and folders."""
+    from tileglass.cli.check import CheckOptions, run_check
+
+    if unsafe_fixes and not (fix or diff):
+        raise click.UsageError("--unsafe-fixes goes with --fix or --diff")
+    settings = _settings(python, targets, consent=depth is not None)
+    options = CheckOptions(settings, Depth(depth or Depth.GPU), all_configs, style, fix, unsafe_fixes, diff)
+    sys.exit(run_check(list(paths) or [Path()], options))
+
+
+@main.command()
+@click.argument("place", metavar="FILE[:LINE]")
+@click.option("--kernel", metavar="NAME", help="The default is every kernel in the file.")
+@click.option("--stage", type=click.Choice(list(STAGES)), help="The default is ttir, or else the model.")
+@_build_options
+def ir(
+    place: str, kernel: str | None, stage: str | None, python: str | None, targets: tuple[str, ...]
+) -> None:
+    """Print a kernel's IR, or just what one line became. This runs the kernel's code."""
+    from tileglass.cli.ir import run_ir
+
+    sys.exit(run_ir(place, kernel, stage, _settings(python, targets, consent=True)))
+
+
+@main.command()
+@click.argument("rule")
+def explain(rule: str) -> None:
+    """Explain a diagnostic by its code."""
+    from tileglass.workspace.explanations import EXPLANATIONS
+
+    if rule not in EXPLANATIONS:
+        raise UserError(f"there is no rule `{rule}`; there are {', '.join(EXPLANATIONS)}")
+    click.echo(f"# {rule}\n\n{EXPLANATIONS[rule]}")
+
+
+@main.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--revoke", is_flag=True, help="Stop building in it.")
+def trust(folder: Path, revoke: bool) -> None:
+    """Allow builds, which run code, in a folder and those below it."""
+    from tileglass.workspace.trust import remember
+
+    remember(folder, not revoke)
+    click.echo(f"{folder.resolve()} is {'not ' if revoke else ''}trusted")

@@ -1,0 +1,120 @@
+"""Findings for a person at a terminal: the line, a caret, the reason and the fix."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from rich.cells import cell_len
+
+from tileglass.core import Finding, Fix, Severity, Span, Status
+from tileglass.source.text import Text
+from tileglass.workspace.batch import CheckedFile
+from tileglass.workspace.status import status_line
+
+Results = list[tuple[CheckedFile, list[Finding]]]
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan", Severity.HINT: "cyan"}
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def render(results: Results) -> str:
+    blocks = [
+        render_finding(file.path, file.text, finding) for file, findings in results for finding in findings
+    ]
+    if statuses := [line for file, _ in results for line in _statuses(file)]:
+        blocks.append("\n".join(statuses))
+    return "\n\n".join([*blocks, _summary(results)])
+
+
+def _style(text: str, colour: str | None = None, bold: bool = False) -> str:
+    """click drops the colours off a terminal. Control characters from the user's files never get through."""
+    text = _CONTROL.sub(" ", text).replace("\t", "    ")
+    return (
+        text
+        if os.environ.get("NO_COLOR") or not (colour or bold)
+        else click.style(text, colour, bold=bold or None)
+    )
+
+
+def render_finding(path: Path, text: Text, finding: Finding) -> str:
+    colour = _COLOURS[finding.severity]
+    marks = [
+        (finding.span, "^", "", colour),
+        *((r.span, "-", r.message, "blue") for r in finding.related if not r.path),
+    ]
+    width = len(str(max(span.line for span, *_ in marks)))
+    gutter = _style(f"{'':{width}} |", "blue", bold=True)
+    lines = [
+        _style(f"{finding.severity}[{finding.code}]", colour, bold=True)
+        + _style(f": {finding.message}", bold=True),
+        _style(f"{'':{width}}--> ", "blue", bold=True)
+        + _style(f"{path}:{finding.span.line}:{finding.span.column + 1}"),
+        gutter,
+    ]
+    previous = None
+    for span, symbol, label, mark_colour in sorted(marks, key=lambda mark: mark[0].line):
+        if previous and span.line > previous + 1:
+            lines.append(_style("...", "blue", bold=True))
+        if span.line != previous:
+            lines.append(_style(f"{span.line:{width}} | ", "blue", bold=True) + _style(text.line(span.line)))
+        lines.append(
+            f"{gutter} {_style(f'{_underline(text, span, symbol)} {label}'.rstrip(), mark_colour, bold=True)}"
+        )
+        previous = span.line
+    equals = _style(f"{'':{width}} = ", "blue", bold=True)
+    for related in finding.related:
+        if related.path:
+            lines.append(equals + _style(f"note: {related.message}: {related.path}:{related.span.line}"))
+    for fix in finding.fixes[:1]:
+        how = "--fix" if fix.safe else "--fix --unsafe-fixes"
+        lines += [gutter, equals + _style("fix", "green", bold=True) + _style(f": {fix.title} ({how})")]
+        lines += [f"{gutter} {line}" for line in _changes(text, fix)]
+    return "\n".join(lines)
+
+
+def _underline(text: Text, span: Span, symbol: str) -> str:
+    line = text.line(span.line)
+    end = span.end_column if span.end_line == span.line else len(line)
+    before, marked = (
+        cell_len(part.replace("\t", "    ")) for part in (line[: span.column], line[span.column : end])
+    )
+    return " " * before + symbol * max(marked, 1)
+
+
+def _changes(text: Text, fix: Fix) -> Iterator[str]:
+    old, new = ([line.rstrip("\r\n") for line in t.lines] for t in (text, Text(text.edited(fix.edits))))
+    for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]:
+        if not line.startswith("@@"):
+            yield _style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
+
+
+def _statuses(file: CheckedFile) -> Iterator[str]:
+    for kernel in file.kernels:
+        function = kernel.traced.function
+        for build in kernel.builds:
+            is_explained = build.failure is not None or build.reason is None
+            line = status_line(build) + ("" if is_explained else f": {build.reason}")
+            is_good = build.status is Status.OK and (build.resources is None or build.resources.fits)
+            colour = "green" if is_good else "red" if "✗" in line else None
+            place = _style(f"{file.path}:{function.node.lineno} ")
+            yield f"{place}{_style(function.name, bold=True)}  {_style(line, colour)}"
+
+
+def _summary(results: Results) -> str:
+    counts = Counter(finding.severity for _, findings in results for finding in findings if finding.is_fault)
+    kernels = sum(len(file.kernels) for file, _ in results)
+    files = sum(bool(file.version.traced) for file, _ in results)
+    found = (
+        " and ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "no faults"
+    )
+    return _style(f"Checked {counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}.", bold=True)

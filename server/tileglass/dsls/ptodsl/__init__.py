@@ -1,0 +1,1 @@
+"""PTODSL, the Python front end of PTOAS."""

@@ -1,0 +1,67 @@
+"""Finds the functions that PTODSL traces."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
+from tileglass.flow.profile import Profile
+from tileglass.source import syntax
+from tileglass.source.module import Function, Module
+from tileglass.source.names import Names
+
+_DECORATORS = {
+    *(f"{PTO}{name}" for name in ("jit", "func", "simt", "tileop")),
+    "ptodsl.tilelib.tile_template",
+    "ptodsl._ast_rewrite.rewrite_jit_function",
+}
+_REWRITTEN = {"rewritten": True, "plain": False, "unknown": None}
+
+
+class PtoDsl:
+    name = "ptodsl"
+    title = "PTODSL"
+    compiler: Compiler | None = None
+
+    def traced(self, module: Module) -> list[Traced]:
+        forms = {
+            n for n in module.scope.bindings if module.scope.resolve((n,)) in (f"{PTO}if_", f"{PTO}for_")
+        }
+        uses_form = re.compile(rf"\b({'|'.join(['if_', 'for_', *forms])})\s*\(")
+        found: dict[Function | None, Traced] = {}
+        for function in module.functions.values():
+            name, decorator = next(((n, d) for n, d in function.decorators if n in _DECORATORS), (None, None))
+            if decorator:
+                if syntax.keyword(decorator, "source") is None:
+                    is_entry = name == f"{PTO}jit" and _flag(syntax.keyword(decorator, "entry")) is not False
+                    found[function] = Traced(function, self, _kind(decorator), is_entry)
+            elif function.parent in found:
+                found[function] = Traced(function, self, found[function.parent].kind, False)
+            elif uses_form.search(function.source):
+                # An undecorated helper is plain Python, but the explicit forms work in it.
+                found[function] = Traced(function, self, "plain", False)
+        return list(found.values())
+
+    def profile(self, kind: str, names: Names) -> Profile:
+        return PtoProfile(names, _REWRITTEN[kind])
+
+
+def _flag(given: ast.expr | None) -> bool | None:
+    if given is None:
+        return True
+    return bool(given.value) if isinstance(given, ast.Constant) else None
+
+
+def _kind(decorator: ast.expr) -> str:
+    switch = syntax.keyword(decorator, "ast_rewrite")
+    options = syntax.keyword(decorator, "frontend_options")
+    if isinstance(options, ast.Dict):
+        pairs = zip(options.keys, options.values, strict=True)
+        switch = next(
+            (v for k, v in pairs if isinstance(k, ast.Constant) and k.value == "ast_rewrite"), switch
+        )
+    elif options:
+        return "unknown"
+    return next(kind for kind, rewritten in _REWRITTEN.items() if rewritten is _flag(switch))

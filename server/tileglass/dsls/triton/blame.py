@@ -1,0 +1,144 @@
+"""Tells the kernel's faults from those of our slice and our guesses."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from tileglass.core import ArgumentValue, Build, Failure, Pointer, Specialization
+from tileglass.dsls.dsl import Blame
+from tileglass.source import syntax
+from tileglass.source.anchors import Anchor, Anchors
+from tileglass.source.module import Function
+from tileglass.source.slices import Slice
+
+# No argument can cure these.
+_INTRINSIC = re.compile(
+    r"module '[\w.]+' has no attribute|unexpected keyword argument|unsupported AST node type"
+    r"|missing (a|\d+) required|too many positional arguments|takes .*positional arguments? but"
+    r"|'dtype' object is not callable|Cannot access global variable|is not supported in triton"
+    r"|Cannot have `return` statements|Unsupported function referenced"
+)
+_UNDEFINED = re.compile(r"NameError: (\w+) is not defined")
+# A retry cannot prove these to be the kernel's: the right type or value may be one that we never try.
+_DEPENDS_ON_TYPES = re.compile(
+    r"dtype|\b(fp|bf|u?int)\d|pointer|ptr|\btype\b|has no attribute|not (callable|subscriptable|iterable)"
+    r"|assert|NoneType|unpack|index|layout|warps",
+    re.IGNORECASE,
+)
+_MOST_RETRIES = 16
+
+
+def blame(
+    build: Build,
+    kernel: Function,
+    cut: Slice,
+    candidates: Mapping[str, Sequence[ArgumentValue]],
+    is_surely_entry: bool,
+) -> Blame:
+    failure = build.failure or Failure("")
+    anchors = Anchors(cut, kernel.module)
+    frames = [anchor for location in failure.frames if (anchor := anchors.find(location))]
+    undefined = _UNDEFINED.search(failure.message)
+    mentioned = set().union(*(_inflow(frame) for frame in frames)) if frames else _mentioned(cut)
+    if undefined:
+        mentioned = {undefined[1]}
+    elif frames and _INTRINSIC.search(failure.message):
+        mentioned = syntax.names_in(frames[-1].node) | set(re.findall(r"\w+", failure.message))
+    unresolved = {**build.unresolved, **cut.unresolved}
+    if missing := sorted(mentioned & unresolved.keys()):
+        return Blame(f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}")
+    if "module 'm" in failure.message and any(f"'{name}'" in failure.message for name in cut.modules):
+        return Blame("a name in one of the project's modules could not be worked out")
+    if _INTRINSIC.search(failure.message):
+        return Blame()
+    if undefined and frames and undefined[1] not in frames[-1].function.scope.bindings:
+        return Blame()
+    return _blame_guesses(build.specialization, failure, kernel, frames, candidates, is_surely_entry)
+
+
+def _blame_guesses(
+    specialization: Specialization,
+    failure: Failure,
+    kernel: Function,
+    frames: list[Anchor],
+    candidates: Mapping[str, Sequence[ArgumentValue]],
+    is_surely_entry: bool,
+) -> Blame:
+    guessed = specialization.guessed
+    inflow = _inflow(frames[0]) if frames and frames[0].function is kernel else set(guessed)
+    suspects = [name for name in guessed if name in inflow]
+    if not failure.in_front_end or "layout" in failure.message:
+        suspects += [name for name in guessed if name not in candidates and name not in suspects]
+    if not suspects:
+        return Blame()
+    values = {argument.name: argument.value for argument in specialization.arguments}
+    others = {
+        name: [v for v in candidates.get(name, ()) if repr(v) != repr(values[name])] for name in suspects
+    }
+    retries = [specialization.with_guesses(changes) for changes in _changes(others, values)]
+    pins = ", ".join(f"{name}={values[name]!r}" for name in suspects[:4] if name in values)
+    listed = ", ".join(f"`{name}`" for name in suspects[:4]) + (" and more" if len(suspects) > 4 else "")
+    advice = f"; to settle it, put the right values in a comment above the kernel: `# tileglass: {pins}`"
+    only_pointers = all(isinstance(values.get(name), Pointer) for name in suspects)
+    is_provable = (
+        failure.in_front_end
+        and not _DEPENDS_ON_TYPES.search(failure.message)
+        and (only_pointers or (is_surely_entry and not _may_need_sizes(failure, kernel, suspects)))
+    )
+    return Blame(
+        f"it may rest on the guess for {listed}{advice if pins else ''}", retries[:_MOST_RETRIES], is_provable
+    )
+
+
+def _may_need_sizes(failure: Failure, kernel: Function, suspects: list[str]) -> bool:
+    """Guessed constants may have to fit each other in a way that no retry hits on."""
+    constants = {p.arg for p in syntax.parameters(kernel.node) if p.annotation}
+    is_about_rank = "rank" in failure.message.lower() or bool(_UNDEFINED.search(failure.message))
+    return not constants.isdisjoint(suspects) and not is_about_rank
+
+
+def _changes(
+    others: dict[str, list[ArgumentValue]], values: Mapping[str, ArgumentValue]
+) -> Iterator[dict[str, ArgumentValue]]:
+    """All pointers at once, then each suspect's next best value, and so on down their lists."""
+    pointers = [name for name in others if isinstance(values.get(name), Pointer)]
+    floats = [name for name in pointers if "f" in repr(values[name])]
+    for dtype in ("fp32", "fp16", "i32"):
+        changes: dict[str, ArgumentValue] = {n: Pointer(dtype) for n in floats if values[n] != Pointer(dtype)}
+        if changes:
+            yield changes
+    by_kind = sorted(others, key=lambda name: (not isinstance(values.get(name), bool), name in pointers))
+    for rank in range(max(map(len, others.values()))):
+        yield from ({name: others[name][rank]} for name in by_kind if rank < len(others[name]))
+
+
+def _mentioned(cut: Slice) -> set[str]:
+    return {name for chunk in cut.chunks.values() for name in re.findall(r"\w+", chunk.code)}
+
+
+def _inflow(anchor: Anchor) -> set[str]:
+    """The names that can bear on a node: through assignments, and through the conditions over them."""
+    needs: dict[str, set[str]] = {}
+    found = syntax.names_in(anchor.node)
+
+    def visit(body: list[ast.stmt], conditions: set[str]) -> None:
+        for statement in body:
+            if statement is anchor.statement:
+                found.update(conditions)
+            inner = syntax.blocks(statement)
+            header = getattr(statement, "test", None) or getattr(statement, "iter", None)
+            reads = syntax.names_in(header or statement) if header or not inner else set()
+            for name in syntax.changed_by(statement):
+                needs.setdefault(name, set()).update(reads, conditions)
+            for block in inner:
+                visit(block, conditions | reads if isinstance(statement, ast.If) else conditions)
+
+    visit(anchor.function.node.body, set())
+    pending = list(found)
+    while pending:
+        new = needs.get(pending.pop(), set()) - found
+        found |= new
+        pending += new
+    return found

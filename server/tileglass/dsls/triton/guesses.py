@@ -1,0 +1,82 @@
+"""Plausible values for a parameter that nothing else gives, the likeliest first."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+
+from tileglass.core import ArgumentValue, DType, Pointer, Scalar
+from tileglass.dsls.triton.language import DTYPES, is_constexpr
+from tileglass.dsls.triton.usage import Usage, Use
+
+_FLOAT_NAME = re.compile(
+    r"(^|_)(eps|epsilon|scale|scaling|alpha|beta|gamma|lr|p|prob|temperature|softcap|multiplier|smoothing|"
+    r"threshold|momentum|decay)\d*(_|$)",
+    re.IGNORECASE,
+)
+_FLAG_NAME = re.compile(r"^(is|has|use|with|do|need|needs|store|return|enable|even)_", re.IGNORECASE)
+_POINTER_NAME = re.compile(r"ptrs?$|^ptr|pointer$", re.IGNORECASE)
+_POINTEES = ("fp32", "fp16", "i32", "i64", "bf16", "i8", "u8", "i1")
+RUN_TIME_SIZE = 1024
+
+
+def block_size(usage: Usage) -> int:
+    """Tiles multiply their sides, so they get small ones."""
+    return 64 if usage.has_tiles else 1024
+
+
+def obstacle(name: str, usage: Usage) -> str | None:
+    """Why a parameter cannot be guessed."""
+    kinds = {Use.CALLED: "a function", Use.DESCRIPTOR: "a tensor descriptor", Use.SEQUENCE: "a tuple"}
+    return next((f"`{name}` is {kind}" for use, kind in kinds.items() if use in usage.of(name)), None)
+
+
+def candidates(
+    parameter: ast.arg, usage: Usage, choices: Sequence[ArgumentValue], is_tensor: bool
+) -> list[ArgumentValue]:
+    """`choices` are the constants that the kernel compares it with."""
+    name, uses = parameter.arg, usage.of(parameter.arg)
+    if is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name)):
+        first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
+        return [Pointer(dtype) for dtype in dict.fromkeys((first, *_POINTEES))]
+    is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))
+    if is_constexpr(parameter.annotation):
+        return _constants(name, uses, block_size(usage), choices, is_float)
+    annotation = ast.unparse(parameter.annotation).rpartition(".")[2] if parameter.annotation else ""
+    if DTYPES.get(annotation, "").startswith(("fp", "bf")) or annotation == "float":
+        return [Scalar(DTYPES.get(annotation, "fp32"))]
+    numbers: list[ArgumentValue] = [RUN_TIME_SIZE, Scalar("fp32"), Scalar("i64"), Pointer("fp32")]
+    if Use.UNIT_STRIDE in uses:
+        return [1, *numbers]
+    if uses == {Use.FLAG}:
+        return [True, *numbers]
+    return [Scalar("fp32"), *numbers] if is_float else numbers
+
+
+def has_own_role(name: str, usage: Usage) -> bool:
+    """Whether a made-up size from the host code would be a poor value for it."""
+    return not usage.of(name).isdisjoint({Use.UNROLLS, Use.STAGES, Use.UNIT_STRIDE})
+
+
+def _constants(
+    name: str, uses: set[Use], size: int, choices: Sequence[ArgumentValue], is_float: bool
+) -> list[ArgumentValue]:
+    sizes: list[ArgumentValue] = [size, 16, 32, 128]
+    if Use.DTYPE in uses:
+        return [DType("float32"), DType("float16"), DType("int32")]
+    if Use.PRECISION in uses:
+        return ["ieee", "tf32"]
+    if Use.STAGES in uses or "stages" in name.lower():
+        return [2, 1]
+    if Use.UNROLLS in uses:
+        return [4, *sizes]
+    if Use.UNIT_STRIDE in uses:
+        return [1, *sizes]
+    if Use.BLOCK_SIZE in uses:
+        return sizes
+    if choices and Use.INTEGER not in uses:
+        return [*choices, *(() if isinstance(choices[0], str) else sizes)]
+    if (Use.FLAG in uses and Use.INTEGER not in uses) or _FLAG_NAME.search(name):
+        return [True, False]
+    return [1.0, *sizes] if is_float else [*sizes, 1, 1.0, DType("float32")]

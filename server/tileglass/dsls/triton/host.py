@@ -1,0 +1,116 @@
+"""What host code says about a kernel's arguments: launches, tuner configurations and heuristics."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tileglass.core import ArgumentValue, DType, Pointer
+from tileglass.dsls.triton.language import DTYPES, member
+from tileglass.source import syntax
+from tileglass.source.evaluator import Evaluator
+from tileglass.source.library import Library, apply
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Function
+from tileglass.source.values import UNKNOWN, Known, Launch, Made, Symbol, Tensor, is_unknown
+
+OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "waves_per_eu",
+           "matrix_instr_nonkdim", "kpack")  # fmt: skip
+
+_TORCH_DTYPES = {
+    **DTYPES, "float": "fp32", "half": "fp16", "double": "fp64", "int": "i32", "long": "i64", "bool": "i1",
+    "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",
+    "float8_e5m2fnuz": "fp8e5b16",
+}  # fmt: skip
+
+
+class TritonLibrary(Library):
+    packages = ("torch", "triton")
+
+    def call(self, name: str, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
+        sizes = [self.size if is_unknown(given) else given for given in arguments]
+        if name == "triton.cdiv":
+            return apply(lambda a, b: -(-a // b), sizes)
+        if name == "triton.next_power_of_2":
+            return apply(lambda n: 1 << max(n - 1, 0).bit_length(), sizes)
+        if member(name) == "constexpr" and arguments:
+            return arguments[0]
+        if name.startswith("triton.") and name.endswith(".Config"):
+            return Known(Made(name, tuple(arguments), keywords))
+        return super().call(name, arguments, keywords)
+
+    def attribute(self, owner: Known, name: str) -> Known:
+        is_constexpr = name == "value" and isinstance(owner.value, int | float | str)
+        return owner if is_constexpr else super().attribute(owner, name)
+
+
+def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
+    """A host value as an argument, and whether it is certain. Raises LookupError if it is none."""
+    match known.value:
+        case Tensor(Known(Symbol(name), certain)) if name.removeprefix("torch.") in _TORCH_DTYPES:
+            return Pointer(_TORCH_DTYPES[name.removeprefix("torch.")]), certain and known.certain
+        case Symbol(name) if (found := member(name)) in DTYPES:
+            return DType(found), known.certain
+        case tuple(items):
+            converted = [argument_value(item) for item in items]
+            return tuple(value for value, _ in converted), known.certain and all(c for _, c in converted)
+        case None | int() | float() | str() as constant:
+            return constant, known.certain
+    raise LookupError(known)
+
+
+@dataclass(frozen=True)
+class Host:
+    """`launch` is None if no launch was found. An empty `configs` with `is_tuned` could not be read."""
+
+    launch: dict[str, Known] | None
+    launch_is_complete: bool
+    is_tuned: bool
+    configs: list[dict[str, Known]]
+    heuristics: dict[str, Known]
+    defaults: dict[str, Known]
+
+
+def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Host:
+    def evaluate(expression: ast.expr) -> Known:
+        return evaluator.evaluate(kernel.module, expression)
+
+    is_tuned, configs, heuristics = False, [], {}
+    for name, decorator in kernel.decorators:
+        first = decorator.args[0] if isinstance(decorator, ast.Call) and decorator.args else None
+        if name == "triton.heuristics" and (table := first or syntax.keyword(decorator, "values")):
+            known = evaluate(table)
+            heuristics.update(known.value if isinstance(known.value, dict) else {})
+        elif listed := syntax.keyword(decorator, "configs") or (first if name == "triton.autotune" else None):
+            is_tuned, known = True, evaluate(listed)
+            made = [item.value for item in known.value] if isinstance(known.value, tuple) else []
+            configs = [_config(item) for item in made if isinstance(item, Made)]
+    launches = [
+        launch
+        for statement in mentions.callers(kernel)
+        if statement is not kernel.node
+        for launch in evaluator.launches(kernel.module, statement)
+        if launch.kernel is kernel.node
+    ]
+    best = max(launches, key=_informativeness, default=None)
+    names = [parameter.arg for parameter in syntax.parameters(kernel.node)]
+    given = {**dict(zip(names, best.arguments, strict=False)), **best.keywords} if best else None
+    defaults = {name: evaluate(value) for name, value in syntax.defaults(kernel.node).items()}
+    return Host(given, best is None or best.complete, is_tuned, configs, heuristics, defaults)
+
+
+def _config(made: Made) -> dict[str, Known]:
+    keywords = {**dict(zip(("kwargs", *OPTIONS[:3]), made.arguments, strict=False)), **made.keywords}
+    constants = keywords.pop("kwargs", UNKNOWN).value
+    return {**keywords, **(constants if isinstance(constants, dict) else {})}
+
+
+def _informativeness(launch: Launch) -> int:
+    def score(known: Known) -> int:
+        try:
+            return 1 + argument_value(known)[1]
+        except LookupError:
+            return 0
+
+    return sum(map(score, (*launch.arguments, *launch.keywords.values())))

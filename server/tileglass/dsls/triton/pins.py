@@ -1,0 +1,52 @@
+"""Reads pins: `# tileglass: x_ptr=*bf16, n=4096, BLOCK=128, num_warps=8`."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from tileglass.core import ArgumentValue, DType, Pointer, Scalar, UserError
+from tileglass.dsls.triton.language import DTYPES
+
+_SIGNATURE_NAMES = {**{short: short for short in DTYPES.values()}, **DTYPES}
+# A star is no Python after `=`, so a pointer is parsed as a unary plus.
+_STAR = re.compile(r"""("[^"]*"|'[^']*')|\*""")
+
+
+def parse_pin(text: str, allowed: Collection[str]) -> dict[str, ArgumentValue]:
+    try:
+        call = ast.parse(f"pin({_STAR.sub(lambda found: found[1] or '+', text)}\n)", mode="eval").body
+    except (SyntaxError, ValueError):
+        call = None
+    if not isinstance(call, ast.Call) or call.args or not call.keywords:
+        raise UserError("a pin is a list of `name=value`, such as `x_ptr=*fp16, BLOCK=128`")
+    pins = {}
+    for given in call.keywords:
+        if given.arg not in allowed:
+            close = get_close_matches(given.arg or "", allowed, n=1)
+            hint = f"; did you mean `{close[0]}`?" if close else ""
+            raise UserError(f"`{given.arg}` is neither a parameter of this kernel nor a launch option{hint}")
+        assert given.arg
+        pins[given.arg] = _value(given.value, given.arg)
+    return pins
+
+
+def _value(node: ast.expr, name: str) -> ArgumentValue:
+    match node:
+        case ast.UnaryOp(ast.UAdd(), ast.Name(dtype)) if dtype in _SIGNATURE_NAMES:
+            return Pointer(_SIGNATURE_NAMES[dtype])
+        case ast.Name(dtype) if dtype in _SIGNATURE_NAMES:
+            return Scalar(_SIGNATURE_NAMES[dtype])
+        case ast.Attribute(ast.Name(), dtype) if dtype in DTYPES:
+            return DType(dtype)
+        case ast.Tuple(elements):
+            return tuple(_value(element, name) for element in elements)
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+            return -number
+        case ast.Constant(None | int() | float() | str() as constant):
+            return constant
+    raise UserError(
+        f"the value of `{name}` is not a literal, a type such as `*fp16` or `i64`, or a `tl.` dtype"
+    )

@@ -1,0 +1,260 @@
+"""What a kernel's own code says about its parameters: which are pointers, flags, sizes and so on."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from tileglass.dsls.triton.language import member
+from tileglass.source import syntax
+from tileglass.source.module import Function
+
+
+class Use(Enum):
+    POINTER = auto()
+    HOLDS_INTEGERS = auto()
+    INTEGER = auto()
+    FLOAT = auto()
+    UNIT_STRIDE = auto()
+    BLOCK_SIZE = auto()
+    UNROLLS = auto()
+    FLAG = auto()
+    DTYPE = auto()
+    CALLED = auto()
+    DESCRIPTOR = auto()
+    SEQUENCE = auto()
+    PRECISION = auto()
+    STAGES = auto()
+
+
+_ADDRESSING = {
+    "load",
+    "store",
+    "make_block_ptr",
+    "make_tensor_descriptor",
+    "_experimental_make_tensor_descriptor",
+}
+_SHAPED = {"arange": (0, 1), "zeros": (0,), "full": (0,), "reshape": (1,), "broadcast_to": (1,)}
+_HINTS = {"multiple_of", "max_contiguous", "max_constancy", "advance", "cast", "broadcast_to"}
+_KEYWORDS = {"dtype": Use.DTYPE, "out_dtype": Use.DTYPE, "input_precision": Use.PRECISION,
+             "allow_tf32": Use.FLAG, "num_stages": Use.STAGES, "block_shape": Use.BLOCK_SIZE}  # fmt: skip
+
+
+@dataclass
+class Usage:
+    """`choices` has the expressions that a parameter is compared with."""
+
+    uses: dict[str, set[Use]] = field(default_factory=dict)
+    choices: dict[str, list[ast.expr]] = field(default_factory=dict)
+    has_dot: bool = False
+    has_tiles: bool = False
+    has_program_id: bool = False
+
+    def of(self, name: str) -> set[Use]:
+        return self.uses.get(name, set())
+
+
+def read_usage(kernel: Function, helpers: dict[str, Function]) -> Usage:
+    """`helpers` has the functions of the kernel's slice by name."""
+    return _Reader(kernel, helpers, {}).read()
+
+
+class _Reader:
+    def __init__(self, function: Function, helpers: dict[str, Function], done: dict[Function, Usage]) -> None:
+        self._function = function
+        self._helpers = helpers
+        self._done = done
+        self._usage = done[function] = Usage()
+        self._parameters = function.scope.arguments
+        self._values: dict[str, list[ast.expr]] = {}
+        for statement in syntax.statements(function.node.body):
+            for target, value in _assignments(statement):
+                self._values.setdefault(target, []).append(value)
+
+    def read(self) -> Usage:
+        addresses: list[ast.expr] = []
+        for node in (node for statement in self._function.node.body for node in ast.walk(statement)):
+            match node:
+                case ast.Call():
+                    addresses += self._call(node)
+                case ast.If(test) | ast.IfExp(test):
+                    self._condition(test)
+                case ast.Compare(compared, _, [ast.Constant(float())]):
+                    self._mark(compared, Use.FLOAT)
+                case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [other]):
+                    self._usage.choices.setdefault(name, []).append(other)
+                case ast.Subscript(slice=ast.Tuple()):
+                    self._usage.has_tiles = True
+                case ast.Subscript(ast.Name(), ast.Constant(int()) | ast.Name()):
+                    self._mark(node.value, Use.SEQUENCE)
+                case ast.BinOp(op=ast.LShift() | ast.RShift()):
+                    self._integer(node, set())
+                case ast.BinOp(op=ast.Mult()):
+                    self._stride(node)
+        for address in addresses:
+            self._integer(address, set(), is_address=True)
+        return self._usage
+
+    def _mark(self, node: ast.AST, use: Use) -> None:
+        if isinstance(node, ast.Name) and node.id in self._parameters:
+            self._usage.uses.setdefault(node.id, set()).add(use)
+
+    def _member(self, call: ast.Call) -> str:
+        name = self._function.scope.qualified(call.func)
+        return member(name) or ("range" if name == "range" else "")
+
+    def _call(self, call: ast.Call) -> list[ast.expr]:
+        """Gives the addresses that the call uses."""
+        name, usage = self._member(call), self._usage
+        usage.has_dot |= name in ("dot", "dot_scaled")
+        usage.has_tiles |= name in ("dot", "make_block_ptr", "make_tensor_descriptor")
+        usage.has_program_id |= name == "program_id"
+        self._mark(call.func, Use.CALLED)
+        for given in call.keywords:
+            if use := _KEYWORDS.get(given.arg or ""):
+                self._feeding(given.value, use) if use is Use.BLOCK_SIZE else self._mark(given.value, use)
+        for position in _SHAPED.get(name, ()):
+            for shape in call.args[position : position + 1]:
+                self._feeding(shape, Use.BLOCK_SIZE)
+        if name in ("range", "static_range"):
+            for bound in call.args:
+                self._integer(bound, set())
+            if name == "static_range" and len(call.args) < 3:
+                self._feeding(call, Use.UNROLLS)
+        if name == "make_block_ptr":
+            for geometry in (*call.args[1:4], *(k.value for k in call.keywords if k.arg != "base")):
+                self._integer(geometry, set())
+            for shape in call.args[4:5]:
+                self._feeding(shape, Use.BLOCK_SIZE)
+        if address := self._address(call):
+            self._point(address)
+            return [address]
+        match call:
+            case ast.Call(ast.Attribute(_, "to" | "cast"), [*_, dtype]):
+                self._mark(dtype, Use.DTYPE)
+            case ast.Call(ast.Attribute(owner, "load" | "store")):
+                self._mark(owner, Use.DESCRIPTOR)
+            case ast.Call(ast.Name(helper) | ast.Attribute(attr=helper)) if (
+                not name and helper in self._helpers
+            ):
+                return self._follow(call, self._helpers[helper])
+        return []
+
+    def _address(self, call: ast.Call) -> ast.expr | None:
+        name = self._member(call)
+        if name in _ADDRESSING or name.startswith("atomic_"):
+            return (
+                call.args[0] if call.args else syntax.keyword(call, "pointer") or syntax.keyword(call, "base")
+            )
+        return None
+
+    def _follow(self, call: ast.Call, helper: Function) -> list[ast.expr]:
+        inner = self._done.get(helper) or _Reader(helper, self._helpers, self._done).read()
+        self._usage.has_dot |= inner.has_dot
+        self._usage.has_tiles |= inner.has_tiles
+        self._usage.has_program_id |= inner.has_program_id
+        names = [parameter.arg for parameter in syntax.parameters(helper.node)]
+        addresses = []
+        for name, given in (
+            *zip(names, call.args, strict=False),
+            *((k.arg or "", k.value) for k in call.keywords),
+        ):
+            for use in set(inner.of(name)):
+                if use in (Use.POINTER, Use.HOLDS_INTEGERS):
+                    self._point(given, use)
+                    addresses.append(given)
+                elif use is Use.INTEGER:
+                    self._integer(given, set())
+                else:
+                    self._mark(given, use)
+            if isinstance(given, ast.Name) and helper.module is self._function.module:
+                self._usage.choices.setdefault(given.id, []).extend(list(inner.choices.get(name, [])))
+        return addresses
+
+    def _condition(self, test: ast.expr) -> None:
+        self._mark(test, Use.FLAG)
+        if isinstance(test, ast.BoolOp | ast.UnaryOp):
+            for operand in test.values if isinstance(test, ast.BoolOp) else [test.operand]:
+                self._condition(operand)
+
+    def _feeding(self, expression: ast.expr, use: Use) -> None:
+        pending, seen = [expression], set[str]()
+        while pending:
+            for name in syntax.names_in(pending.pop()) - seen:
+                seen.add(name)
+                self._mark(ast.Name(name), use)
+                pending += [value for value in self._values.get(name, []) if not _has_call(value)]
+
+    def _point(self, address: ast.expr, use: Use = Use.POINTER) -> None:
+        for base in self._bases(address, set()):
+            self._mark(ast.Name(base), use)
+
+    def _bases(self, address: ast.expr, seen: set[str]) -> list[str]:
+        """The parameters that an address can start from."""
+        match address:
+            case ast.Name(name) if name in self._parameters:
+                return [name]
+            case ast.Name(name) if name not in seen:
+                seen.add(name)
+                return [base for value in self._values.get(name, []) for base in self._bases(value, seen)]
+            case ast.BinOp(left, ast.Add(), right):
+                first, second = self._bases(left, seen), self._bases(right, seen)
+                is_reversed = any("ptr" in b.lower() for b in second) and not any(
+                    "ptr" in b.lower() for b in first
+                )
+                return second if is_reversed or not first else first
+            case ast.BinOp(inner, ast.Sub(), _) | ast.Subscript(inner):
+                return self._bases(inner, seen)
+            case ast.IfExp(_, body, orelse):
+                return self._bases(body, seen) + self._bases(orelse, seen)
+            case ast.Call(args=[inner, *_]) if self._member(address) in _HINTS:
+                return self._bases(inner, seen)
+        return []
+
+    def _integer(self, node: ast.AST, seen: set[str], is_address: bool = False) -> None:
+        """Everything that an offset or a bound is computed from is an integer."""
+        match node:
+            case ast.Name(name):
+                if not (is_address and Use.POINTER in self._usage.of(name)):
+                    self._mark(node, Use.INTEGER)
+                if name not in seen:
+                    seen.add(name)
+                    for value in self._values.get(name, []):
+                        self._integer(value, seen, is_address)
+            case ast.Call() if self._member(node) == "load" and (address := self._address(node)):
+                self._point(address, Use.HOLDS_INTEGERS)
+            case ast.Call(ast.Attribute(owner, "to")) if not self._is_load(owner):
+                pass  # What is cast may be anything.
+            case ast.Compare():
+                pass
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    self._integer(child, seen, is_address)
+
+    def _is_load(self, node: ast.expr) -> bool:
+        values = self._values.get(node.id, [node]) if isinstance(node, ast.Name) else [node]
+        return any(isinstance(value, ast.Call) and self._member(value) == "load" for value in values)
+
+    def _stride(self, product: ast.BinOp) -> None:
+        """`offsets[None, :] * stride` walks the last axis, which a contiguous tensor does by ones."""
+        for side, other in ((product.left, product.right), (product.right, product.left)):
+            match side:
+                case ast.Subscript(slice=ast.Tuple([ast.Constant(None), *_, ast.Slice()])):
+                    if isinstance(other, ast.Name) and "stride" in other.id.lower():
+                        self._mark(other, Use.UNIT_STRIDE)
+
+
+def _has_call(node: ast.expr) -> bool:
+    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def _assignments(statement: ast.stmt) -> Iterator[tuple[str, ast.expr]]:
+    match statement:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            yield from ((t.id, v) for t, v in zip(targets, values, strict=True) if isinstance(t, ast.Name))
+        case ast.AugAssign(ast.Name(name) as target, operator, value):
+            yield name, ast.BinOp(target, operator, value)
+        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+            yield from ((t.id, value) for t in syntax.targets(statement) if isinstance(t, ast.Name))

@@ -1,0 +1,1 @@
+"""Staging, regions, and which writes reach which reads."""

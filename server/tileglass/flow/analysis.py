@@ -1,0 +1,157 @@
+"""Finds the writes that a DSL does not carry out of a run-time region, and that a read needs."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+from tileglass.flow.builder import build_graph
+from tileglass.flow.graph import Access, Arm, Merge, Read, Region, Source, Stage, Write, writes_behind
+from tileglass.flow.profile import Profile
+from tileglass.source.module import Function
+from tileglass.source.names import Names
+
+
+class Route(Enum):
+    """How a write gets to the read that needs it."""
+
+    AFTER = "after"
+    SIBLING = "sibling"
+    NEXT_ITERATION = "next iteration"
+
+
+@dataclass(frozen=True)
+class Escape:
+    """A write that `region`, the innermost to fail it, does not carry to `read`."""
+
+    write: Write
+    region: Region
+    read: Read
+    route: Route
+
+
+class Flow:
+    """The analysis of one function. `names` must be the one that `profile` asks."""
+
+    def __init__(self, function: Function, profile: Profile, names: Names) -> None:
+        self.function = function
+        self.text = function.module.text
+        self.profile = profile
+        self.names = names
+        self.graph = build_graph(function.node, profile, names)
+
+    @cached_property
+    def needs(self) -> dict[Source, dict[Access, Read]]:
+        """For each source, the first read that needs each part of it."""
+        needs: dict[Source, dict[Access, Read]] = {}
+        for use in self.graph.uses:
+            pending = [(use.source, use)]
+            while pending:
+                source, read = pending.pop()
+                if source is None or read.access in needs.setdefault(source, {}):
+                    continue
+                needs[source][read.access] = read
+                if isinstance(source, Merge):
+                    pending += [(earlier, read) for earlier in source.inputs]
+                    continue
+                if _overlap(source.access, read.access):
+                    pending += [(fed.source, fed) for fed in source.feeds_on]
+                if not _replaces(source.access, read.access):
+                    pending.append((source.previous, read))
+        return needs
+
+    @cached_property
+    def escapes(self) -> list[Escape]:
+        """In source order, one for each write."""
+        found: dict[Write, Escape] = {}
+        # Inner regions were opened later, and get the first say.
+        for region in reversed(self.graph.regions.values()):
+            if region.stage is Stage.RUN:
+                for escape in self.escapes_from(region):
+                    found.setdefault(escape.write, escape)
+        return [found[write] for write in self.graph.writes if write in found]
+
+    def escapes_from(self, region: Region) -> Iterator[Escape]:
+        """Including writes that a region inside this one already fails to carry."""
+        for merge in sorted(region.merges, key=lambda merge: merge.repeat):
+            for read in self.needs.get(merge, {}).values():
+                for write in _writes_within(region, merge, read.access):
+                    if self.profile.carries(region, write) or not write.is_assignment:
+                        continue
+                    if write.access or not self._is_harmless(region, merge):
+                        yield Escape(write, region, read, _route(region, merge, read))
+
+    def is_lost(self, write: Write) -> bool:
+        """Whether some run-time region around a write fails to carry it, needed or not."""
+        arm = write.arm
+        while arm and (arm.region.stage is not Stage.RUN or self.profile.carries(arm.region, write)):
+            arm = arm.region.parent
+        return arm is not None
+
+    def made_in(self, region: Region, write: Write) -> bool:
+        """Whether a write's value is an IR value that the region itself defines."""
+        origin = _origin(write)
+        return origin.value.stage is Stage.RUN and region.holds(_arm(origin))
+
+    def _is_harmless(self, region: Region, merge: Merge) -> bool:
+        """Whether the name has one value wherever it is bound at all, and that value is valid outside."""
+        writes = [write for write in writes_behind(merge) if write]
+        if any(self.made_in(region, write) for write in writes if region.holds(write.arm)):
+            return False
+        return len({self._identity(_origin(write)) for write in writes}) == 1
+
+    def _identity(self, origin: Source) -> object:
+        if isinstance(origin, Write) and origin.expression and origin.value.stage is Stage.COMPILE:
+            reads = (self.graph.reads.get(n) for n in ast.walk(origin.expression) if isinstance(n, ast.Name))
+            return ast.dump(origin.expression), *(read.source for read in reads if read)
+        return origin
+
+
+def _origin(write: Write) -> Source:
+    origin: Source = write
+    while isinstance(origin, Write) and origin.copies:
+        origin = origin.copies
+    return origin
+
+
+def _arm(source: Source) -> Arm | None:
+    if isinstance(source, Write):
+        return source.arm
+    return source.region.arms[0] if source.repeat else source.region.parent
+
+
+def _writes_within(region: Region, merge: Merge, access: Access) -> Iterator[Write]:
+    pending, seen = list(merge.inputs), set()
+    while pending:
+        source = pending.pop()
+        if source is None or source in seen:
+            continue
+        seen.add(source)
+        if isinstance(source, Merge):
+            if not (source.region is region and source.repeat) and (
+                source.region is region or region.holds(source.region.parent)
+            ):
+                pending += source.inputs
+        elif region.holds(source.arm):
+            if _overlap(source.access, access):
+                yield source
+            if not _replaces(source.access, access):
+                pending.append(source.previous)
+
+
+def _overlap(written: Access, read: Access) -> bool:
+    return all(a is None or b is None or a == b for a, b in zip(written, read, strict=False))
+
+
+def _replaces(written: Access, read: Access) -> bool:
+    return None not in written and written == read[: len(written)]
+
+
+def _route(region: Region, merge: Merge, read: Read) -> Route:
+    if merge.repeat:
+        return Route.NEXT_ITERATION
+    arm = region.arm_around(read.arm)
+    return Route.SIBLING if region.form and arm and arm is not region.arms[0] else Route.AFTER

@@ -1,0 +1,1 @@
+"""IR as plain data: listings, source maps, excerpts and the model."""

@@ -1,0 +1,89 @@
+"""Reads the stages below MLIR, whose locations are debug information."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from tileglass.core import Location
+from tileglass.ir.listing import Line, Listing, Op, Places
+
+_DEBUG_NODE = re.compile(r"!(\d+) = (?:distinct )?!(DI\w+)\((.*)\)$")
+_DEBUG_USE = re.compile(r",? !dbg !(\d+)")
+_FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"(?:\s+"([^"]*)")?', re.MULTILINE)
+_LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s+(\d+)")
+_INLINED_AT = re.compile(r"([\w/]+\.py):(\d+):(\d+)")
+_DEBUG_SECTION = re.compile(r"\s*\.section\s+\.debug")
+_CLUTTER = re.compile(r"\s*(\.file|\.cfi_\w+)\s|(\$L__|\.L)(tmp|func_begin|func_end)\d+:")
+_SASS_PLACE = re.compile(r'"([^"]*)", line (\d+)')
+
+
+def read_llvm(text: str) -> Listing:
+    nodes = {found[1]: found[3] for line in text.split("\n") if (found := _DEBUG_NODE.match(line))}
+
+    def field(node: str | None, name: str) -> str | None:
+        found = re.search(rf'\b{name}: (?:!?(\d+)|"([^"]*)")', nodes.get(node or "", ""))
+        return (found[1] or found[2]) if found else None
+
+    @cache
+    def places(node: str | None) -> Places:
+        if node is None:
+            return ()
+        file = field(field(node, "scope"), "file")
+        path = f"{field(file, 'directory')}/{field(file, 'filename')}"
+        here = Location(path, int(field(node, "line") or 0), int(field(node, "column") or 0))
+        return here, *places(field(node, "inlinedAt"))
+
+    lines = []
+    for raw in text.split("\n"):
+        if not _DEBUG_NODE.match(raw) and not raw.startswith("!llvm.dbg"):
+            use = _DEBUG_USE.search(raw)
+            lines.append(Line(_DEBUG_USE.sub("", raw), places(use[1]) if use else ()))
+    return _flat(lines)
+
+
+def read_assembly(text: str) -> Listing:
+    """PTX or AMDGCN."""
+    files = {
+        number: f"{first}/{second}" if second else first for number, first, second in _FILE.findall(text)
+    }
+    by_name = {path.rpartition("/")[2]: path for path in files.values()}
+    lines: list[Line] = []
+    places: Places = ()
+    in_debug_section = False
+    for raw in text.split("\n"):
+        if raw.lstrip().startswith((".section", ".amdgpu_metadata")):
+            in_debug_section, places = bool(_DEBUG_SECTION.match(raw)), ()
+        if found := _LOC.match(raw):
+            # Only a comment names the calls that a line was inlined through: `a.py:1:2 @[ b.py:3:4 ]`.
+            calls = _INLINED_AT.findall(raw.partition("@[")[2])
+            places = (
+                Location(files.get(found[1], ""), int(found[2]), int(found[3])),
+                *(Location(by_name.get(f.rpartition("/")[2], f), int(n), int(c)) for f, n, c in calls),
+            )
+        elif not in_debug_section and not _CLUTTER.match(raw):
+            is_instruction = raw.startswith("\t") and not raw.lstrip().startswith((".", "//", ";"))
+            lines.append(Line(raw, places if is_instruction else ()))
+    return _flat(lines)
+
+
+def read_sass(text: str) -> Listing:
+    lines: list[Line] = []
+    places: Places = ()
+    follows_place = False
+    for raw in text.split("\n"):
+        if is_place := raw.lstrip().startswith("//## File"):
+            found = tuple(Location(file, int(line)) for file, line in _SASS_PLACE.findall(raw))
+            places = tuple(dict.fromkeys(places + found)) if follows_place else found
+        else:
+            lines.append(Line(raw, places if raw.lstrip().startswith("/*") else ()))
+        follows_place = is_place
+    return _flat(lines)
+
+
+def _flat(lines: list[Line]) -> Listing:
+    while lines and not lines[-1].text.strip():
+        lines.pop()
+    return Listing(
+        lines, [Op("", number, number, line.places) for number, line in enumerate(lines) if line.places]
+    )

@@ -1,0 +1,43 @@
+"""One stage of IR as lines without location clutter, each with the places that it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tileglass.core import Location
+
+Places = tuple[Location, ...]
+"""The innermost first: a line of an inlined helper, then the call to it."""
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    places: Places = ()
+
+
+@dataclass
+class Op:
+    """An operation or instruction, which spans `lines[first : last + 1]`."""
+
+    name: str
+    first: int
+    last: int
+    places: Places = ()
+    children: list[Op] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Listing:
+    lines: list[Line]
+    ops: list[Op]
+
+    def walk(self, ops: list[Op] | None = None) -> Iterator[Op]:
+        for op in self.ops if ops is None else ops:
+            yield op
+            yield from self.walk(op.children)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)

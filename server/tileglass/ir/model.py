@@ -1,0 +1,272 @@
+"""Lowers a function to a model: real `scf` ops around opaque ones.
+
+As written, the model does what the DSL does, so a write that is not carried leaks out of its region.
+As meant, every write that is needed outside is yielded.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import CONTAINERS, Arm, Region, Role, Stage
+from tileglass.ir.model_ops import OPAQUE, Operand, OpWriter, Ssa, Static, quoted
+from tileglass.ir.model_values import Handle, Places, Values, belongs_to, label
+from tileglass.source import syntax
+from tileglass.worker.protocol import ModelBlock, ModelJob
+
+
+@dataclass(frozen=True)
+class Model:
+    """`yields` has the name and type of each result, for each region."""
+
+    job: ModelJob
+    yields: dict[Region, list[tuple[str, str]]]
+
+
+def lower(flow: Flow, meant: bool, focus: Region | None = None) -> Model:
+    """Of a compile-time `if` it takes the arm that holds `focus`, or else the first."""
+    lowering = _Lowering(flow, meant, focus)
+    return Model({"function": lowering.function()["ops"][0]}, lowering.yields)
+
+
+@dataclass
+class _Branching:
+    """An `if` whose arms are being lowered. `shares` says that each arm goes on from the one before."""
+
+    before: Places
+    shares: bool
+    handle: Handle = field(default_factory=Handle)
+    arms: dict[Role, tuple[ModelBlock, Places, Places]] = field(default_factory=dict)
+
+
+class _Lowering:
+    def __init__(self, flow: Flow, meant: bool, focus: Region | None) -> None:
+        self._flow = flow
+        self._meant = meant
+        self._focus = focus
+        self._writer = OpWriter()
+        self._values = Values(flow, self._writer, meant)
+        self._branchings: dict[Region, _Branching] = {}
+        self.yields: dict[Region, list[tuple[str, str]]] = {}
+
+    def function(self) -> ModelBlock:
+        writer, node = self._writer, self._flow.function.node
+        given = {p.arg: self._flow.profile.parameter(p) for p in syntax.parameters(node)}
+        arguments = [(v.type or OPAQUE, name) for name, v in given.items() if v.stage is not Stage.COMPILE]
+        top, _ = writer.block()
+        body, values = writer.block(arguments)
+        self._values.places = {name: value for (_, name), value in zip(arguments, values, strict=True)}
+        writer.line = node.lineno
+        with writer.inside(body):
+            self._block(node.body)
+            writer.line = node.lineno
+            writer.op("func.return")
+        with writer.inside(top):
+            signature = f"({', '.join(kind for kind, _ in arguments)}) -> ()"
+            writer.op("func.func", regions=[body], sym_name=quoted(node.name), function_type=signature)
+        return top
+
+    def _block(self, body: list[ast.stmt]) -> None:
+        for statement in body:
+            self._writer.line = statement.lineno
+            self._statement(statement)
+
+    def _statement(self, node: ast.stmt) -> None:
+        values, region = self._values, self._flow.graph.regions.get(node)
+        match node:
+            case ast.Assign(value=given) if self._flow.profile.form(given):
+                pass  # The region is made where it is entered.
+            case ast.Assign([first, *others], given):
+                values.assign(first, given)
+                for other in others:
+                    values.assign(other, first)
+            case ast.AnnAssign(target, annotation, ast.expr() as given):
+                values.assign(target, given, annotation)
+            case ast.AugAssign(target, operator, given):
+                values.assign(target, ast.BinOp(target, operator, given))
+            case ast.Expr(ast.Call() as call):
+                values.call(call, None)
+            case ast.Return() | ast.Break() | ast.Continue():
+                returned = [values.value(node.value)] if isinstance(node, ast.Return) and node.value else []
+                self._writer.op(
+                    f"py.{type(node).__name__.lower()}", [self._writer.typed(v) for v in returned]
+                )
+            case ast.With():
+                self._with(node, node.items, region)
+            case ast.If() if region:
+                self._native_if(region, node)
+            case ast.For() | ast.While() if region:
+                self._native_loop(region, node)
+
+    def _is_region(self, region: Region) -> bool:
+        return region.stage is Stage.RUN or (region.stage is Stage.UNKNOWN and region is self._focus)
+
+    def _native_if(self, region: Region, node: ast.If) -> None:
+        if not self._is_region(region):
+            around = region.arm_around(self._focus.parent) if self._focus else None
+            self._block((around or region.arms[0]).body)
+            return
+        condition = self._condition(node.test)
+        self._preload(region)
+        self._branchings[region] = _Branching(dict(self._values.places), shares=False)
+        for arm in region.arms:
+            if arm.body:
+                self._arm(arm, [])
+        self._finish_if(region, condition)
+
+    def _condition(self, test: ast.expr) -> Ssa:
+        return self._writer.typed(self._values.value(test), "i1")
+
+    def _with(self, node: ast.With, items: list[ast.withitem], region: Region | None) -> None:
+        if not items:
+            self._block(node.body)
+        elif arm := self._flow.graph.arms.get(items[0].context_expr):
+            self._arm(arm, items[1:])
+        elif region is None or region.form is None:
+            self._with(node, items[1:], None)
+        elif region.kind == "if":
+            condition = self._condition(region.form.operands[0])
+            self._preload(region)
+            branching = self._branchings[region] = _Branching(
+                dict(self._values.places), shares=not self._meant
+            )
+            if region.handle:
+                self._values.handles[region.handle.name] = branching.handle
+            self._with(node, items[1:], None)
+            self._finish_if(region, condition)
+        else:
+            index = items[0].optional_vars if not region.form.carried else None
+            self._for(region, list(region.form.operands), index, region.form.carried)
+
+    def _arm(self, arm: Arm, rest: list[ast.withitem]) -> None:
+        if (branching := self._branchings.get(arm.region)) is None:
+            return
+        if not branching.shares:
+            self._values.places = dict(branching.before)
+        branching.handle.yielded = {}
+        block, _ = self._writer.block()
+        with self._writer.inside(block):
+            self._with(arm.node, rest, None) if isinstance(arm.node, ast.With) else self._block(arm.body)
+        branching.arms[arm.role] = block, dict(self._values.places), branching.handle.yielded
+
+    def _finish_if(self, region: Region, condition: Ssa) -> None:
+        writer, branching = self._writer, self._branchings[region]
+        roles: tuple[Role, Role] = ("then", "else")
+        arms = [branching.arms.get(role) or (writer.block()[0], branching.before, {}) for role in roles]
+        (then, then_places, then_yields), (otherwise, else_places, else_yields) = arms
+        by_hand = [key for key in then_yields if key in else_yields]
+        changed = [] if branching.shares else self._needed(region, [*then_places.keys() & else_places.keys()])
+        changed = [p for p in changed if any(a[1][p] != branching.before.get(p) for a in arms)]
+        pairs = [(then_yields[k], else_yields[k]) for k in by_hand] + [
+            (then_places[p], else_places[p]) for p in changed
+        ]
+        kinds = [_common_type(pair) for pair in pairs]
+        writer.line = region.node.lineno
+        for side, block in enumerate((then, otherwise)):
+            with writer.inside(block):
+                writer.op(
+                    "scf.yield", [writer.typed(pair[side], k) for pair, k in zip(pairs, kinds, strict=True)]
+                )
+        names = [*by_hand, *changed]
+        has_else = bool(names) or "else" in branching.arms
+        declared = [(kind, label(name)) for kind, name in zip(kinds, names, strict=True)]
+        results = writer.op("scf.if", [condition], declared, [then, otherwise if has_else else None])
+        self.yields[region] = list(zip(names, kinds, strict=True))
+        branching.handle.members = dict(zip(by_hand, results, strict=False))
+        if not branching.shares:
+            self._values.places = branching.before | dict(zip(changed, results[len(by_hand) :], strict=True))
+
+    def _needed(self, region: Region, places: list[str]) -> list[str]:
+        names = {merge.name for merge in region.merges if merge in self._flow.needs}
+        return sorted(place for place in places if label(place) in names)
+
+    def _preload(self, region: Region) -> None:
+        """Gives each place that the region stores into a value to start from."""
+        for write in self._flow.graph.writes:
+            is_python = write.value.type in CONTAINERS or self._flow.is_lost(write)
+            if write.access and is_python and region.holds(write.arm) and isinstance(write.target, ast.expr):
+                place = ast.unparse(write.target)
+                if any(belongs_to(known, write.name) for known in self._values.places):
+                    self._values.places[place] = self._values.value(write.target, write.name)
+
+    def _native_loop(self, region: Region, node: ast.For | ast.While) -> None:
+        if not self._is_region(region):
+            self._block(node.body)
+        elif isinstance(node, ast.While):
+            self._while(region, node)
+        else:
+            bounds = list(node.iter.args[:3]) if isinstance(node.iter, ast.Call) else []
+            bounds = bounds or [node.iter]
+            bounds = [ast.Constant(0), *bounds] if len(bounds) == 1 else bounds
+            self._for(region, [*bounds, ast.Constant(1)][:3], node.target, {})
+
+    def _carried(self, region: Region) -> dict[str, Ssa]:
+        self._preload(region)
+        places = self._values.places
+        if region.form and not self._meant:
+            return {}
+        writes = [w for w in self._flow.graph.writes if region.holds(w.arm) and w.is_assignment]
+        written = {
+            ast.unparse(w.target) for w in writes if self._meant or not (w.access and self._flow.is_lost(w))
+        }
+        changed = [place for place in places if any(belongs_to(place, target) for target in written)]
+        return {
+            place: self._writer.typed(places[place], name=label(place))
+            for place in self._needed(region, changed)
+        }
+
+    def _for(
+        self, region: Region, bounds: list[ast.expr], index: ast.expr | None, by_hand: dict[str, ast.expr]
+    ) -> None:
+        writer, values = self._writer, self._values
+        limits = [writer.typed(values.value(bound), "index") for bound in bounds]
+        initial = {key: writer.typed(values.value(given)) for key, given in by_hand.items()}
+        carried = self._carried(region)
+        names, starts = [*initial, *carried], [*initial.values(), *carried.values()]
+        declared = [(start.type, label(name)) for name, start in zip(names, starts, strict=True)]
+        index_name = index.id if isinstance(index, ast.Name) else ""
+        body, (counter, *inside) = writer.block([("index", index_name), *declared])
+        handle = Handle(dict(zip(initial, inside, strict=False)), index=counter)
+        if region.handle:
+            values.handles[region.handle.name] = handle
+        before = dict(values.places)
+        values.places |= {**dict(zip(carried, inside[len(initial) :], strict=True)), index_name: counter}
+        with writer.inside(body):
+            self._block(region.arms[0].body)
+            ends = [handle.yielded.get(key, start) for key, start in initial.items()] + self._ends(carried)
+            writer.op("scf.yield", [writer.typed(end, s.type) for end, s in zip(ends, starts, strict=True)])
+        results = writer.op("scf.for", [*limits, *starts], declared, [body])
+        self.yields[region] = [(name, start.type) for name, start in zip(names, starts, strict=True)]
+        handle.members = dict(zip(initial, results, strict=False))
+        if self._meant or not region.form:
+            values.places = before | dict(zip(carried, results[len(initial) :], strict=True))
+
+    def _ends(self, carried: dict[str, Ssa]) -> list[Operand]:
+        return [self._values.places.get(place, Static(place)) for place in carried]
+
+    def _while(self, region: Region, node: ast.While) -> None:
+        writer, values = self._writer, self._values
+        carried = self._carried(region)
+        declared = [(start.type, label(place)) for place, start in carried.items()]
+        before = dict(values.places)
+        (test, tested), (body, inside) = writer.block(declared), writer.block(declared)
+        values.places = before | dict(zip(carried, tested, strict=True))
+        with writer.inside(test):
+            writer.op("scf.condition", [self._condition(node.test), *tested])
+        values.places = before | dict(zip(carried, inside, strict=True))
+        with writer.inside(body):
+            self._block(node.body)
+            ends = zip(self._ends(carried), carried.values(), strict=True)
+            writer.op("scf.yield", [writer.typed(end, start.type) for end, start in ends])
+        results = writer.op("scf.while", list(carried.values()), declared, [test, body])
+        self.yields[region] = [(place, start.type) for place, start in carried.items()]
+        values.places = before | dict(zip(carried, results, strict=True))
+
+
+def _common_type(pair: tuple[Operand, Operand]) -> str:
+    if kinds := [side.type for side in pair if isinstance(side, Ssa)]:
+        return next((kind for kind in kinds if kind != OPAQUE), OPAQUE)
+    numbers = [side.number for side in pair if isinstance(side, Static)]
+    return OPAQUE if None in numbers else "f32" if any(isinstance(n, float) for n in numbers) else "i32"

@@ -1,0 +1,142 @@
+"""Writes down a model's ops as plain data, for MLIR's bindings to build in a worker."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tileglass.worker.protocol import ModelBlock
+
+OPAQUE = "!py.value"
+_ARITHMETIC = {
+    ast.Add: ("addi", "addf"), ast.Sub: ("subi", "subf"), ast.Mult: ("muli", "mulf"), ast.Div: (None, "divf"),
+    ast.BitAnd: ("andi", None), ast.BitOr: ("ori", None), ast.BitXor: ("xori", None),
+}  # fmt: skip
+# The numbers of arith's signed and ordered predicates.
+_PREDICATES = {
+    ast.Eq: (0, 1),
+    ast.NotEq: (1, 6),
+    ast.Lt: (2, 4),
+    ast.LtE: (3, 5),
+    ast.Gt: (4, 2),
+    ast.GtE: (5, 3),
+}
+
+
+@dataclass(frozen=True)
+class Ssa:
+    number: int
+    type: str
+
+
+@dataclass(frozen=True)
+class Static:
+    """A compile-time value, which becomes an op only where an operand is needed."""
+
+    text: str
+    number: int | float | None = None
+
+
+Operand = Ssa | Static
+
+
+def _is_float(kind: str) -> bool:
+    return kind.startswith(("f", "bf"))
+
+
+def quoted(text: str) -> str:
+    escaped = "".join(c if c.isascii() and c.isprintable() and c not in '"\\' else "?" for c in text)
+    return f'"{escaped}"'
+
+
+class OpWriter:
+    """`line` is the source line that new ops belong to."""
+
+    def __init__(self) -> None:
+        self.line = 0
+        self._uses: Counter[str] = Counter()
+        self._numbers = itertools.count()
+        self._block: ModelBlock = {"arguments": [], "ops": []}
+
+    def block(self, arguments: Sequence[tuple[str, str]] = ()) -> tuple[ModelBlock, list[Ssa]]:
+        """Arguments, like results, are given as (type, name)."""
+        declared = [(next(self._numbers), kind, self._unique(name)) for kind, name in arguments]
+        return {"arguments": declared, "ops": []}, [Ssa(number, kind) for number, kind, _ in declared]
+
+    def _unique(self, name: str) -> str:
+        """MLIR reuses names in sibling regions, which would hide a use of the wrong region's value."""
+        self._uses[name] += 1
+        return f"{name}_{self._uses[name] - 1}" if name and self._uses[name] > 1 else name
+
+    @contextmanager
+    def inside(self, block: ModelBlock) -> Iterator[None]:
+        outer, line, self._block = self._block, self.line, block
+        yield
+        self._block, self.line = outer, line
+
+    def op(
+        self,
+        name: str,
+        operands: Sequence[Ssa] = (),
+        results: Sequence[tuple[str, str]] = (),
+        regions: Sequence[ModelBlock | None] = (),
+        **attributes: str,
+    ) -> list[Ssa]:
+        declared, values = self.block(results)
+        self._block["ops"].append(
+            {
+                "name": name,
+                "line": self.line,
+                "operands": [operand.number for operand in operands],
+                "results": declared["arguments"],
+                "attributes": attributes,
+                "regions": list(regions),
+            }
+        )
+        return values
+
+    def opaque(
+        self, op: str, operands: Sequence[Operand], kind: str | None, name: str, **attributes: str
+    ) -> Ssa:
+        values = [operand for operand in operands if isinstance(operand, Ssa)]
+        return self.op(op, values, [(kind or OPAQUE, name)], (), **attributes)[0]
+
+    def typed(self, operand: Operand, kind: str | None = None, name: str = "") -> Ssa:
+        """An operand as a value of the given type, or of its natural one."""
+        if isinstance(operand, Ssa):
+            if kind in (None, operand.type):
+                return operand
+            is_index_cast = "index" in (kind, operand.type) and f"{kind}{operand.type}".count("i") == 2
+            return self.opaque("arith.index_cast" if is_index_cast else "py.cast", [operand], kind, name)
+        number = operand.number
+        kind = kind or (OPAQUE if number is None else "f32" if isinstance(number, float) else "i32")
+        if number is not None and kind != OPAQUE and math.isfinite(number) and abs(number) < 2**31:
+            if _is_float(kind) and abs(number) < 2**15:
+                return self.opaque("arith.constant", [], kind, name, value=f"{number:e} : {kind}")
+            bits = 32 if kind == "index" else int(kind.lstrip("ibf"))
+            if not _is_float(kind) and isinstance(number, int) and number.bit_length() < max(bits, 2):
+                return self.opaque("arith.constant", [], kind, name, value=f"{number:d} : {kind}")
+        return self.opaque("py.constant", [], kind, name, value=quoted(operand.text))
+
+    def binary(self, operator: ast.operator | ast.cmpop, left: Operand, right: Operand, name: str) -> Ssa:
+        kinds = {side.type for side in (left, right) if isinstance(side, Ssa)}
+        kind = kinds.pop() if len(kinds) == 1 else OPAQUE
+        if not _is_float(kind) and any(
+            isinstance(s, Static) and isinstance(s.number, float) for s in (left, right)
+        ):
+            kind = OPAQUE
+        is_float = _is_float(kind)
+        operands = [self.typed(side, kind if kind != OPAQUE else None) for side in (left, right)]
+        if isinstance(operator, ast.cmpop):
+            if kind != OPAQUE and (predicates := _PREDICATES.get(type(operator))):
+                op = "arith.cmpf" if is_float else "arith.cmpi"
+                return self.opaque(op, operands, "i1", name, predicate=f"{predicates[is_float]} : i64")
+            kind = "i1"
+        elif kind != OPAQUE and (known := _ARITHMETIC.get(type(operator), (None, None))[is_float]):
+            return self.opaque(f"arith.{known}", operands, kind, name)
+        return self.opaque(f"py.{type(operator).__name__.lower()}", operands, kind, name)

@@ -1,0 +1,155 @@
+"""Lowers expressions and assignments for the model."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import CONTAINERS, Stage, Value
+from tileglass.ir.model_ops import Operand, OpWriter, Ssa, Static, quoted
+from tileglass.source import syntax
+
+Places = dict[str, Operand]
+"""Values by their spelling. A tuple has one for each element: `values[0]`, `values[1]`."""
+
+
+@dataclass(eq=False)
+class Handle:
+    """What a traced region's handle offers by name, and what its current arm has yielded by hand."""
+
+    members: Places = field(default_factory=dict)
+    yielded: Places = field(default_factory=dict)
+    index: Ssa | None = None
+
+
+def belongs_to(place: str, name: str) -> bool:
+    return place == name or place.startswith((f"{name}[", f"{name}."))
+
+
+class Values:
+    """`leaked` holds stores that no region carries: they outlast the arm that made them."""
+
+    def __init__(self, flow: Flow, writer: OpWriter, meant: bool) -> None:
+        self._flow = flow
+        self._writer = writer
+        self._meant = meant
+        self._stores = {write.target: write for write in flow.graph.writes if write.access}
+        self.places: Places = {}
+        self.leaked: Places = {}
+        self.handles: dict[str, Handle] = {}
+
+    def value(self, node: ast.expr, name: str = "") -> Operand:
+        writer = self._writer
+        spelling = ast.unparse(node)
+        if found := self.leaked.get(spelling) or self.places.get(spelling):
+            return found
+        match node:
+            case ast.Constant(int() | float() as number):
+                return Static(spelling, number)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+                return Static(spelling, -number)
+            case ast.Attribute(ast.Name(owner), member) if owner in self.handles:
+                handle = self.handles[owner]
+                return handle.members.get(member) or handle.index or Static(spelling)
+            case ast.Call():
+                return self.call(node, name) or Static(spelling)
+            case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+                sides = self.value(left), self.value(right)
+                if any(isinstance(side, Ssa) for side in sides):
+                    return writer.binary(operator, *sides, name)
+                return Static(spelling)
+        if isinstance(node, ast.Name):
+            parts = [
+                value for place, value in (self.places | self.leaked).items() if belongs_to(place, node.id)
+            ]
+        else:
+            parts = [self.value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+        if not any(isinstance(part, Ssa) for part in parts):
+            return Static(spelling)
+        return writer.opaque(
+            f"py.{'tuple' if isinstance(node, ast.Name) else type(node).__name__.lower()}", parts, None, name
+        )
+
+    def call(self, node: ast.Call, name: str | None) -> Operand | None:
+        """With no `name`, the result is not used."""
+        writer = self._writer
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(owner)), [ast.Constant(str(member))]) if (
+                owner in self.handles
+            ):
+                return self.handles[owner].members.get(member)
+            case ast.Call(ast.Attribute(ast.Name(owner)), [], keywords) if owner in self.handles:
+                self.handles[owner].yielded |= {k.arg: self.value(k.value) for k in keywords if k.arg}
+                return None
+        known = self._flow.graph.calls.get(node)
+        qualified = self._flow.names.qualified(node.func)
+        op = self._flow.profile.op_name(qualified) if qualified else None
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) and not qualified else []
+        operands = [self.value(given) for given in (*receiver, *node.args, *(k.value for k in node.keywords))]
+        if known is None or (known.stage is Stage.COMPILE and known.type not in CONTAINERS):
+            return None
+        kind = known.type if known.stage is Stage.RUN else None
+        if op == "arith.constant" and operands:
+            return writer.typed(operands[0], kind, name or "")
+        attributes = (
+            {} if op else {"callee": quoted(getattr(node.func, "attr", None) or ast.unparse(node.func))}
+        )
+        values = [writer.typed(o) for o in operands if isinstance(o, Ssa) or o.number is not None]
+        if name is None:
+            writer.op(op or "py.call", values, (), (), **attributes)
+            return None
+        return writer.opaque(op or "py.call", values, kind, name, **attributes)
+
+    def assign(self, target: ast.expr, given: ast.expr, annotation: ast.expr | None = None) -> None:
+        for leaf, parts in self._evaluate(target, given, annotation):
+            self._bind(leaf, parts)
+
+    def _evaluate(
+        self, target: ast.expr, given: ast.expr, annotation: ast.expr | None
+    ) -> list[tuple[ast.expr, Places]]:
+        if not isinstance(target, ast.Tuple | ast.List):
+            return [(target, self._parts(ast.unparse(target), given, annotation))]
+        if isinstance(given, ast.Tuple | ast.List) and len(given.elts) == len(target.elts):
+            return [
+                found
+                for t, g in zip(target.elts, given.elts, strict=True)
+                for found in self._evaluate(t, g, None)
+            ]
+        whole = self.value(given)
+        names = sorted(syntax.names_in(target))
+        return [(ast.Name(n), {n: self._writer.opaque("py.unpack", [whole], None, n)}) for n in names]
+
+    def _parts(self, place: str, given: ast.expr, annotation: ast.expr | None) -> Places:
+        if isinstance(given, ast.Tuple | ast.List) and given.elts:
+            inner = (
+                self._parts(f"{place}[{i}]", element, annotation) for i, element in enumerate(given.elts)
+            )
+            return {key: value for parts in inner for key, value in parts.items()}
+        name = label(place)
+        value = self.value(given, name)
+        if isinstance(value, Static) and value.number is not None:
+            held = self._flow.profile.assigned(Value(Stage.COMPILE, type(value.number).__name__), annotation)
+            value = self._writer.typed(value, held.type, name) if held.stage is Stage.RUN else value
+        return {place: value}
+
+    def _bind(self, target: ast.expr, parts: Places) -> None:
+        spelling = ast.unparse(target)
+        store = self._stores.get(target)
+        if store and self._flow.is_lost(store) and not self._meant:
+            self.leaked |= parts
+            return
+        if store and store.value.type not in CONTAINERS and not self._flow.is_lost(store):
+            owner = self.value(syntax.root(target))
+            self._writer.op("py.store", [self._writer.typed(value) for value in (owner, *parts.values())])
+            return
+        self.handles.pop(spelling, None)
+        self.leaked = {place: v for place, v in self.leaked.items() if not belongs_to(place, spelling)}
+        self.places = {
+            place: v for place, v in self.places.items() if not belongs_to(place, spelling)
+        } | parts
+
+
+def label(place: str) -> str:
+    """The name of a place's value in the IR."""
+    return place.partition("[")[0].partition(".")[0]

@@ -1,0 +1,36 @@
+"""The stages that IR can be shown at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tileglass.ir.assembly import read_assembly, read_llvm, read_sass
+from tileglass.ir.listing import Listing
+from tileglass.ir.mlir_text import read_mlir
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`vendor` is None for a stage that every target has."""
+
+    read: Callable[[str], Listing]
+    comment: str
+    vendor: str | None = None
+
+
+STAGES = {
+    "source": Stage(read_mlir, "//"),
+    "ttir": Stage(read_mlir, "//"),
+    "ttgir": Stage(read_mlir, "//"),
+    "llir": Stage(read_llvm, ";"),
+    "ptx": Stage(read_assembly, "//", "NVIDIA"),
+    "sass": Stage(read_sass, "//", "NVIDIA"),
+    "amdgcn": Stage(read_assembly, ";", "AMD"),
+}
+
+
+@lru_cache(maxsize=8)
+def read_stage(stage: str, text: str) -> Listing:
+    return STAGES[stage].read(text)

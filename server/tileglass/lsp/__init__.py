@@ -1,0 +1,1 @@
+"""The language server's front end; the only layer that knows pygls."""

@@ -1,0 +1,98 @@
+"""All that the server tells or asks the editor on its own account."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from tileglass.lsp.diagnostics import Diagnostics
+from tileglass.workspace.document import Document
+from tileglass.workspace.session import Session
+from tileglass.workspace.settings import Settings, read_settings
+
+_TRUST, _DISTRUST = "Trust", "Don't build"
+_SECONDS_FOR_SETTINGS = 2
+
+
+class Client:
+    """`revisions` has the editor's own number for the text of each document."""
+
+    def __init__(self, server: LanguageServer) -> None:
+        self._server = server
+        self.session = Session(self)
+        self.revisions: dict[str, int] = {}
+        self.initial_settings: object = None
+        self._pushed_settings: object = None
+        self._pulled_settings: dict[Path | None, object] = {}
+        self._is_refresh_due = False
+
+    @property
+    def encoding(self) -> str:
+        encoding = self._server.workspace.position_encoding or types.PositionEncodingKind.Utf16
+        return types.PositionEncodingKind(encoding).value
+
+    @property
+    def _abilities(self) -> types.WorkspaceClientCapabilities:
+        return self._server.client_capabilities.workspace or types.WorkspaceClientCapabilities()
+
+    def diagnostics(self, document: Document) -> Diagnostics:
+        return Diagnostics(document, self.encoding, self.session.project)
+
+    def results_changed(self, document: Document) -> None:
+        found = self.diagnostics(document).all()
+        self._server.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(document.uri, found, version=self.revisions.get(document.uri))
+        )
+        if (document.kernels or document.is_untrusted) and not self._is_refresh_due:
+            self._is_refresh_due = True
+            asyncio.get_running_loop().call_soon(self._refresh)
+
+    def _refresh(self) -> None:
+        self._is_refresh_due = False
+        if self._abilities.code_lens and self._abilities.code_lens.refresh_support:
+            self._server.workspace_code_lens_refresh(None)
+
+    def warn(self, message: str) -> None:
+        self._server.window_show_message(
+            types.ShowMessageParams(types.MessageType.Warning, f"tileglass: {message}")
+        )
+
+    async def ask_trust(self, folder: Path) -> bool | None:
+        question = types.ShowMessageRequestParams(
+            types.MessageType.Info,
+            f"tileglass: building kernels runs code from {folder}. Do you trust this folder?",
+            [types.MessageActionItem(_TRUST), types.MessageActionItem(_DISTRUST)],
+        )
+        try:
+            answer = await self._server.window_show_message_request_async(question)
+        except JsonRpcException:
+            return None
+        return answer.title == _TRUST if answer else None
+
+    def change_settings(self, pushed: object) -> None:
+        self._pushed_settings = pushed.get("tileglass") if isinstance(pushed, dict) else None
+        self._pulled_settings.clear()
+        self.session.rebuild_all()
+
+    async def settings(self, folder: Path | None) -> Settings:
+        if self._abilities.configuration and folder not in self._pulled_settings:
+            item = types.ConfigurationItem(scope_uri=folder.as_uri() if folder else None, section="tileglass")
+            answer = None
+            with contextlib.suppress(JsonRpcException, TimeoutError):
+                asking = self._server.workspace_configuration_async(types.ConfigurationParams([item]))
+                answer = await asyncio.wait_for(asking, _SECONDS_FOR_SETTINGS)
+            self._pulled_settings[folder] = answer[0] if answer else None
+        initial = self.initial_settings
+        settings = Settings()
+        for table in (
+            initial.get("tileglass", initial) if isinstance(initial, dict) else initial,
+            self._pushed_settings,
+            self._pulled_settings.get(folder),
+        ):
+            settings = read_settings(table, "editor settings", folder, self.session.warn).over(settings)
+        return settings

@@ -1,0 +1,37 @@
+"""Converts between the protocol's positions and ours, in whichever encoding the client chose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lsprotocol import types
+
+from tileglass.core import Span
+from tileglass.source.text import Text
+
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+@dataclass(frozen=True)
+class Positions:
+    text: Text
+    encoding: str
+
+    def range(self, span: Span) -> types.Range:
+        return types.Range(
+            self.position(span.line, span.column), self.position(span.end_line, span.end_column)
+        )
+
+    def position(self, line: int, column: int) -> types.Position:
+        codec, unit = _CODECS[self.encoding]
+        return types.Position(
+            line - 1, len(self.text.line(line)[:column].encode(codec, "surrogatepass")) // unit
+        )
+
+    def place(self, position: types.Position) -> tuple[int, int]:
+        codec, unit = _CODECS[self.encoding]
+        before = self.text.line(position.line + 1).encode(codec, "replace")[: position.character * unit]
+        return position.line + 1, len(before.decode(codec, "ignore"))
+
+    def span(self, given: types.Range) -> Span:
+        return Span(*self.place(given.start), *self.place(given.end))

@@ -1,0 +1,142 @@
+"""Connects the protocol's messages to a session."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from collections.abc import Generator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.uris import to_fs_path
+
+from tileglass.core import Edit
+from tileglass.lsp.client import Client
+from tileglass.lsp.hover import hover
+from tileglass.lsp.positions import Positions
+from tileglass.source.text import Text
+from tileglass.workspace.inspection import statuses
+
+
+class _Protocol(LanguageServerProtocol):
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: Any) -> Generator[Any, Any, None]:
+        """pygls would apply the change to a copy of its own, and misplace it after a form feed."""
+        yield self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+
+
+def _path(uri: str) -> Path | None:
+    path = to_fs_path(uri)
+    return Path(path) if path and uri != "file://" else None
+
+
+def create_server() -> LanguageServer:
+    server = LanguageServer("tileglass", version("tileglass"), protocol_cls=_Protocol)
+    client = Client(server)
+    _follow_workspace(server, client)
+    _follow_documents(server, client)
+    _answer_requests(server, client)
+    return server
+
+
+def _follow_workspace(server: LanguageServer, client: Client) -> None:
+    def read_folders() -> None:
+        uris = [folder.uri for folder in server.workspace.folders.values()] or [
+            server.workspace.root_uri or ""
+        ]
+        client.session.folders = [path.resolve() for uri in uris if uri and (path := _path(uri))]
+
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        client.initial_settings = params.initialization_options
+        read_folders()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def change_folders(params: types.DidChangeWorkspaceFoldersParams) -> None:
+        read_folders()
+        client.session.rebuild_all()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def change_settings(params: types.DidChangeConfigurationParams) -> None:
+        client.change_settings(params.settings)
+
+    @server.feature(types.SHUTDOWN)
+    async def shut_down(params: None) -> None:
+        await client.session.shut_down()
+
+
+def _follow_documents(server: LanguageServer, client: Client) -> None:
+    session = client.session
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def did_open(params: types.DidOpenTextDocumentParams) -> None:
+        opened = params.text_document
+        client.revisions[opened.uri] = opened.version
+        session.open(opened.uri, _path(opened.uri), Text(opened.text))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def did_change(params: types.DidChangeTextDocumentParams) -> None:
+        if document := session.documents.get(params.text_document.uri):
+            text = document.text
+            for change in params.content_changes:
+                if isinstance(change, types.TextDocumentContentChangePartial):
+                    span = Positions(text, client.encoding).span(change.range)
+                    text = Text(text.edited([Edit(span, change.text)]))
+                else:
+                    text = Text(change.text)
+            client.revisions[document.uri] = params.text_document.version
+            session.change(document, text)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def did_save(params: types.DidSaveTextDocumentParams) -> None:
+        if document := session.documents.get(params.text_document.uri):
+            session.save(document)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def did_close(params: types.DidCloseTextDocumentParams) -> None:
+        session.close(params.text_document.uri)
+        client.revisions.pop(params.text_document.uri, None)
+        server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
+
+
+def _answer_requests(server: LanguageServer, client: Client) -> None:
+    documents = client.session.documents
+
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    async def on_hover(params: types.HoverParams) -> types.Hover | None:
+        document = documents.get(params.text_document.uri)
+        return (
+            await hover(document, params.position, client.encoding, client.session.builder)
+            if document
+            else None
+        )
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+    def on_code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
+        document = documents.get(params.text_document.uri)
+        return client.diagnostics(document).actions(params.range) if document else []
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    def on_code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
+        if (document := documents.get(params.text_document.uri)) is None:
+            return []
+        positions = Positions(document.text, client.encoding)
+        return [
+            types.CodeLens(positions.range(span), types.Command(title=title, command=""))
+            for span, title in statuses(document)
+        ]
+
+
+def serve() -> None:
+    # A stray print would corrupt the protocol, and a child that inherited the input would eat requests.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(name)s: %(message)s")
+    logging.getLogger("tileglass").setLevel(logging.INFO)
+    create_server().start_io(requests, replies)

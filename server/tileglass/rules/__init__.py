@@ -1,0 +1,1 @@
+"""The rules that DSLs share, one a file. A rule's docstring is its explanation."""

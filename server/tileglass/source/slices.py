@@ -1,0 +1,345 @@
+"""Cuts a kernel out of its project with just the definitions that it needs.
+
+The code is written out afresh from its syntax tree, so comments, layout and position in the file
+have no part in a slice. `source.anchors` leads back from it to the user's text.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tileglass.source import syntax
+from tileglass.source.module import Binding, Function, Module, Scope
+from tileglass.source.project import Project
+from tileglass.worker.protocol import Step
+
+Decorators = Callable[[Function], list[ast.expr]]
+"""The decorators that a function keeps in a slice."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A definition as the compiler sees it, and the user's functions in it, in order."""
+
+    code: str
+    functions: tuple[Function, ...]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`unresolved` says why names are missing; `sources` lists the modules that were read."""
+
+    modules: dict[str, list[Step]]
+    module: str
+    kernel: str
+    chunks: dict[str, Chunk]
+    unresolved: dict[str, str]
+    sources: tuple[Module, ...]
+
+
+def slice_kernel(kernel: Function, project: Project, package: str, decorators: Decorators) -> Slice:
+    """Only the DSL's `package`, the standard library and the project's own files are imported."""
+    return _Slicer(kernel, project, package, decorators).cut()
+
+
+@dataclass
+class _Part:
+    """What is kept of one module. `imports` has the lines that replace each import statement."""
+
+    name: str
+    scopes: list[Scope]
+    kept: set[ast.stmt] = field(default_factory=set)
+    imports: dict[ast.stmt | None, dict[str, str]] = field(default_factory=dict)
+
+
+class _Slicer:
+    def __init__(self, kernel: Function, project: Project, package: str, decorators: Decorators) -> None:
+        self._kernel = kernel
+        self._project = project
+        self._package = package
+        self._decorators = decorators
+        self._parts: dict[Module, _Part] = {}
+        self._visited: set[tuple[Module, Scope, tuple[str, ...]]] = set()
+        self._unresolved: dict[str, str] = {}
+        self._chunks: dict[str, Chunk] = {}
+        self._tests: set[ast.stmt] = set()
+
+    def cut(self) -> Slice:
+        kernel = self._kernel
+        home = self._part(kernel.module)
+        # The functions around a nested kernel are laid out as if they were more of the top level.
+        enclosing = kernel.parent
+        while enclosing:
+            home.scopes.insert(1, enclosing.scope)
+            enclosing = enclosing.parent
+        self._keep(kernel.module, kernel.outer, kernel.node)
+        self._keep_tests()
+        modules = {part.name: self._steps_of(module, part) for module, part in self._parts.items()}
+        modules[home.name].append(self._step(kernel.module, kernel.node))
+        return Slice(modules, home.name, kernel.name, self._chunks, self._unresolved, tuple(self._parts))
+
+    def _part(self, module: Module) -> _Part:
+        if module not in self._parts:
+            # The number keeps the name apart from real modules, such as a sibling called `math.py`.
+            stem = re.sub(r"\W", "_", module.path.stem, flags=re.ASCII) if module.path else "kernel"
+            self._parts[module] = _Part(f"m{len(self._parts)}_{stem}", [module.scope])
+        return self._parts[module]
+
+    def _keep(self, module: Module, scope: Scope, statement: ast.stmt) -> None:
+        part = self._part(module)
+        if statement not in part.kept:
+            part.kept.add(statement)
+            for chain in _free_chains(self._pruned(module, statement)):
+                self._need(module, scope, chain)
+            if function := module.function_of.get(statement):
+                for chain in _shadowed_constants(function):
+                    self._need(module, scope, chain)
+
+    def _need(self, module: Module, scope: Scope, chain: Sequence[str]) -> bool:
+        """Keeps what `chain`, a dotted name, needs. False if its first name is bound nowhere."""
+        name = chain[0]
+        owner = scope.owner(name)
+        if (module, scope, tuple(chain)) in self._visited:
+            return owner is not None
+        self._visited.add((module, scope, tuple(chain)))
+        if owner is None:
+            return not hasattr(builtins, name) and self._need_from_stars(module, chain)
+        if name in owner.arguments:
+            self._unresolved[name] = "it is an argument of the function around the kernel"
+            return True
+        for binding in owner.bindings[name]:
+            if binding.alias:
+                self._need_import(module, binding, name, chain[1:])
+            elif isinstance(binding.statement, ast.For | ast.With):
+                self._unresolved[name] = "it is bound by a `for` or `with`"
+            else:
+                self._keep(module, owner, binding.statement)
+                if isinstance(binding.statement, ast.Assign) and (
+                    alias := syntax.dotted(binding.statement.value)
+                ):
+                    self._need_through_alias(module, owner, name, [*alias, *chain[1:]])
+        if not owner.bindings[name][0].alias:
+            for statement in owner.changes.get(name, []):
+                self._keep(module, owner, statement)
+        return True
+
+    def _need_through_alias(self, module: Module, scope: Scope, name: str, chain: list[str]) -> None:
+        # `a = a.b` would make the chain grow for ever.
+        if name not in chain and len(chain) < 8:
+            self._need(module, scope, chain)
+
+    def _need_from_stars(self, module: Module, chain: Sequence[str]) -> bool:
+        for binding in reversed(module.scope.bindings.get("*", [])):
+            assert binding.imported
+            origin = binding.imported.removesuffix("*") + chain[0]
+            if self._is_importable(origin):
+                self._import(module, binding.statement, "*", ast.unparse(binding.statement))
+            elif found := self._project.find(module, origin):
+                if line := self._link(*found, chain[0], chain[1:]):
+                    self._import(module, binding.statement, chain[0], line)
+                    return True
+            else:
+                self._unresolved[chain[0]] = f"it may come from `{ast.unparse(binding.statement)}`"
+        return False
+
+    def _need_import(self, module: Module, binding: Binding, name: str, rest: Sequence[str]) -> None:
+        statement, origin = binding.statement, binding.imported
+        assert isinstance(statement, ast.Import | ast.ImportFrom) and binding.alias and origin
+        if self._is_importable(origin):
+            alone = copy.copy(statement)
+            alone.names = [binding.alias]
+            self._import(module, statement, name, ast.unparse(alone))
+        elif (found := self._project.find(module, origin)) and (line := self._link(*found, name, rest)):
+            self._import(module, statement, name, line)
+        else:
+            # A step that fails, so that an `except ImportError` or an `else` gets its turn.
+            why = f"`{origin}` is not among the project's files"
+            self._import(module, statement, name, f"raise ImportError({why!r})")
+
+    def _is_importable(self, origin: str) -> bool:
+        top = origin.partition(".")[0]
+        return top == self._package or top in sys.stdlib_module_names
+
+    def _link(self, module: Module, path: list[str], name: str, rest: Sequence[str]) -> str | None:
+        """The import that binds `name` to what `path` leads to from `module`."""
+        while len(path) > 1 and (inner := self._project.submodule(module, path[0])):
+            module, path = inner, path[1:]
+        if not path:
+            if rest:
+                self._need_member(module, rest)
+            return f"import {self._part(module).name} as {name}"
+        if len(path) == 1 and self._need_member(module, [*path, *rest]):
+            return f"from {self._part(module).name} import {path[0]} as {name}"
+        return None
+
+    def _need_member(self, module: Module, chain: Sequence[str]) -> bool:
+        inner = self._project.submodule(module, chain[0])
+        # In a package, `from . import sub` names the submodule, not a variable.
+        is_variable = any(
+            b.imported is None or b.imported.split(".")[-2:-1] not in ([""], [_package_name(module)])
+            for b in module.scope.bindings.get(chain[0], [])
+        )
+        if inner is None or is_variable:
+            return self._need(module, module.scope, chain)
+        line = self._link(inner, [], chain[0], chain[1:])
+        assert line
+        self._import(module, None, chain[0], line)
+        return True
+
+    def _import(self, module: Module, statement: ast.stmt | None, name: str, line: str) -> None:
+        self._part(module).imports.setdefault(statement, {})[line] = name
+
+    def _keep_tests(self) -> None:
+        """Adds the conditions over kept statements, unless they call the project's own functions."""
+        while guards := [
+            (module, scope, statement)
+            for module, part in self._parts.items()
+            for scope in part.scopes
+            for statement in syntax.statements(scope.body)
+            if isinstance(statement, ast.If)
+            and statement not in self._tests
+            and self._holds_kept(part, statement)
+            and self._is_plain(module, scope, statement.test, set())
+        ]:
+            for module, scope, guard in guards:
+                self._tests.add(guard)
+                for chain in _free_chains(guard.test):
+                    self._need(module, scope, chain)
+
+    def _holds_kept(self, part: _Part, statement: ast.stmt) -> bool:
+        return any(
+            (inner in part.kept or inner in part.imports) and inner is not self._kernel.node
+            for inner in syntax.statements([statement])
+        )
+
+    def _is_plain(self, module: Module, scope: Scope, node: ast.AST, seen: set[ast.stmt]) -> bool:
+        """Functions that probe the machine are what such conditions usually call, so none is run."""
+        for name, *_ in _free_chains(node):
+            owner = scope.owner(name)
+            if owner and name in owner.arguments:
+                return False
+            for binding in owner.bindings[name] if owner else []:
+                if binding.statement in seen:
+                    continue
+                if binding.imported:
+                    if not self._is_importable(binding.imported):
+                        return False
+                    continue
+                seen.add(binding.statement)
+                is_assignment = isinstance(binding.statement, ast.Assign | ast.AnnAssign)
+                if not (owner and is_assignment and self._is_plain(module, owner, binding.statement, seen)):
+                    return False
+        return "driver" not in ast.unparse(node)
+
+    def _steps_of(self, module: Module, part: _Part) -> list[Step]:
+        steps = _import_steps(part, None)
+        for scope in part.scopes:
+            steps += self._steps(module, part, scope.body)
+        return steps
+
+    def _steps(self, module: Module, part: _Part, body: list[ast.stmt]) -> list[Step]:
+        steps: list[Step] = []
+        for statement in body:
+            if statement is self._kernel.node:
+                continue
+            if statement in part.kept:
+                steps.append(self._step(module, statement))
+            elif statement in part.imports:
+                steps += _import_steps(part, statement)
+            elif isinstance(statement, syntax.Definition) or not self._holds_kept(part, statement):
+                continue
+            elif around := [b for b in syntax.blocks(statement) if self._leads_to_kernel(b)]:
+                # Whatever the condition, it holds wherever this kernel exists.
+                steps += self._steps(module, part, around[0])
+            elif isinstance(statement, ast.If):
+                test = ast.unparse(statement.test) if statement in self._tests else None
+                then, otherwise = (self._steps(module, part, arm) for arm in syntax.blocks(statement))
+                steps.append({"test": test, "body": then, "otherwise": otherwise})
+            elif isinstance(statement, ast.Try):
+                tried = self._steps(module, part, statement.body + statement.orelse)
+                handler = self._steps(module, part, statement.handlers[0].body if statement.handlers else [])
+                steps.append({"body": tried, "otherwise": handler})
+                steps += self._steps(module, part, statement.finalbody)
+            elif isinstance(statement, ast.With):
+                steps += self._steps(module, part, statement.body)
+            else:
+                for name in Scope([statement]).touched:
+                    self._unresolved[name] = "it is computed in a loop at the top level"
+        return steps
+
+    def _leads_to_kernel(self, body: list[ast.stmt]) -> bool:
+        return self._kernel.node in syntax.statements(body)
+
+    def _step(self, module: Module, statement: ast.stmt) -> Step:
+        code = ast.unparse(self._pruned(module, statement)) + "\n"
+        file = f"/slice/{len(self._chunks)}.py"
+        inside = [module.function_of[n] for n in functions_in(statement)]
+        self._chunks[file] = Chunk(code, tuple(inside))
+        names = Scope([statement]).touched
+        return {"code": code, "file": file, "names": sorted(names)}
+
+    def _pruned(self, module: Module, statement: ast.stmt) -> ast.stmt:
+        """Without the decorators that do not reach the compiler, and with an empty docstring."""
+        if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            return statement
+        pruned = copy.copy(statement)
+        pruned.body = [self._pruned(module, inner) for inner in statement.body]
+        if ast.get_docstring(statement, clean=False) is not None:
+            pruned.body[0] = ast.Expr(ast.Constant(""))
+        if isinstance(statement, ast.FunctionDef):
+            pruned.decorator_list = self._decorators(module.function_of[statement])
+        return pruned
+
+
+def functions_in(statement: ast.stmt) -> list[ast.FunctionDef]:
+    """A function itself, or the methods of a class."""
+    members = statement.body if isinstance(statement, ast.ClassDef) else [statement]
+    return [member for member in members if isinstance(member, ast.FunctionDef)]
+
+
+def _package_name(module: Module) -> str:
+    return module.path.parent.name if module.path else ""
+
+
+def _import_steps(part: _Part, statement: ast.stmt | None) -> list[Step]:
+    lines = part.imports.get(statement, {})
+    return [{"code": line, "file": "<import>", "names": [name]} for line, name in sorted(lines.items())]
+
+
+def _free_chains(node: ast.AST, bound: frozenset[str] = frozenset()) -> Iterator[list[str]]:
+    """The dotted names that a piece of code takes from outside."""
+    if isinstance(node, ast.Name | ast.Attribute) and (chain := syntax.dotted(node)):
+        if chain[0] not in bound and not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
+            yield chain
+        return
+    if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        bound = bound.union(*(syntax.names_in(generator.target) for generator in node.generators))
+    inner = bound
+    if isinstance(node, ast.FunctionDef | ast.Lambda):
+        inner |= {parameter.arg for parameter in ast.walk(node.args) if isinstance(parameter, ast.arg)}
+    if isinstance(node, ast.FunctionDef):
+        inner |= Scope(node.body).bindings.keys()
+    for name, value in ast.iter_fields(node):
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST):
+                yield from _free_chains(child, inner if name == "body" else bound)
+
+
+def _shadowed_constants(function: Function) -> Iterator[list[str]]:
+    """A DSL may fall back on a global when a branch loses the local of the same name.
+
+    Only constants can stand in like that. Other namesakes, such as a script's tensors, stay out.
+    """
+    for name in function.scope.bindings:
+        owner = function.outer.owner(name)
+        for binding in owner.bindings.get(name, []) if owner else []:
+            match binding.statement:
+                case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                    if (syntax.dotted(syntax.callee(value)) or [""])[-1] == "constexpr":
+                        yield [name]

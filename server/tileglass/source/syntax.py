@@ -1,0 +1,135 @@
+"""Small questions about syntax trees."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from tileglass.core import Span
+from tileglass.source.text import Node, Text
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
+    """The lists of statements directly inside a statement."""
+    match statement:
+        case ast.If() | ast.For() | ast.AsyncFor() | ast.While():
+            return [statement.body, statement.orelse]
+        case ast.With() | ast.AsyncWith() | ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return [statement.body]
+        case ast.Try() | ast.TryStar():
+            handlers = [handler.body for handler in statement.handlers]
+            return [statement.body, *handlers, statement.orelse, statement.finalbody]
+        case ast.Match():
+            return [case.body for case in statement.cases]
+    return []
+
+
+def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """Every statement of one scope in source order, without the bodies of nested definitions."""
+    for statement in body:
+        yield statement
+        if not isinstance(statement, Definition):
+            for block in blocks(statement):
+                yield from statements(block)
+
+
+def targets(statement: ast.stmt) -> list[ast.expr]:
+    """What a statement itself assigns to, with tuples taken apart."""
+    match statement:
+        case ast.Assign():
+            whole = statement.targets
+        case ast.AugAssign() | ast.For() | ast.AnnAssign(value=ast.expr()):
+            whole = [statement.target]
+        case ast.With():
+            whole = [item.optional_vars for item in statement.items if item.optional_vars]
+        case _:
+            return []
+    return [leaf for target in whole for leaf in _leaves(target)]
+
+
+def _leaves(target: ast.expr) -> list[ast.expr]:
+    if isinstance(target, ast.Tuple | ast.List):
+        return [leaf for element in target.elts for leaf in _leaves(element)]
+    return _leaves(target.value) if isinstance(target, ast.Starred) else [target]
+
+
+def changed_by(statement: ast.stmt) -> set[str]:
+    """The names that a statement itself binds, stores into, or grows with a method such as `append`."""
+    changed = targets(statement)
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(owner, "append" | "extend" | "update" | "add" | "insert"))):
+            changed.append(owner)
+    return {base.id for base in map(root, changed) if isinstance(base, ast.Name)}
+
+
+def root(expression: ast.expr) -> ast.expr:
+    """The `a` of `a.b[c].d`."""
+    while isinstance(expression, ast.Attribute | ast.Subscript):
+        expression = expression.value
+    return expression
+
+
+def dotted(expression: ast.expr) -> list[str] | None:
+    """`a.b.c` as its parts; None for any other expression."""
+    parts = []
+    while isinstance(expression, ast.Attribute):
+        parts.append(expression.attr)
+        expression = expression.value
+    return [expression.id, *reversed(parts)] if isinstance(expression, ast.Name) else None
+
+
+def callee(expression: ast.expr) -> ast.expr:
+    """The `f` of `f(...)`, or the expression itself: a decorator with or without arguments."""
+    return expression.func if isinstance(expression, ast.Call) else expression
+
+
+def keyword(call: ast.expr, name: str) -> ast.expr | None:
+    if not isinstance(call, ast.Call):
+        return None
+    return next((given.value for given in call.keywords if given.arg == name), None)
+
+
+def names_in(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+
+
+def parameters(function: ast.FunctionDef | ast.Lambda) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def defaults(function: ast.FunctionDef | ast.Lambda) -> dict[str, ast.expr]:
+    given = function.args
+    positional = zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False)
+    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+    return {parameter.arg: value for parameter, value in (*positional, *named) if value is not None}
+
+
+def first_line(statement: ast.stmt) -> int:
+    """Decorators included."""
+    decorators = statement.decorator_list if isinstance(statement, Definition) else []
+    return decorators[0].lineno if decorators else statement.lineno
+
+
+def last_line(node: Node) -> int:
+    assert node.end_lineno is not None
+    return node.end_lineno
+
+
+def headline(text: Text, node: Node) -> Span:
+    """What to underline for a node: of a compound statement its header, of a function its name."""
+    whole = text.span(node)
+    match node:
+        case ast.FunctionDef() | ast.ClassDef():
+            word = text.after(whole.start, "def" if isinstance(node, ast.FunctionDef) else "class")
+            rest = text.line(word.line)[word.column :]
+            start = word.column + len(rest) - len(rest.lstrip())
+            return Span(word.line, start, word.line, start + len(node.name))
+        case ast.If() | ast.While():
+            return whole.to(text.span(node.test))
+        case ast.For():
+            return whole.to(text.span(node.iter))
+        case ast.With():
+            return whole.to(text.span(node.items[-1].optional_vars or node.items[-1].context_expr))
+    return whole

@@ -1,0 +1,34 @@
+"""A job's way back to the worker."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from .protocol import Place, Report
+
+_PLACE_BYTES = 200
+
+
+class Channel:
+    def __init__(self, pipe: int, folder: Path) -> None:
+        # The descriptor stays open until the process ends, which is how the worker learns of the end.
+        self._pipe = os.fdopen(pipe, "wb", closefd=False)
+        self._place = os.open(folder / "place", os.O_WRONLY | os.O_CREAT)
+
+    def send(self, report: Report) -> None:
+        self._pipe.write(json.dumps(report).encode() + b"\n")
+        self._pipe.flush()
+
+    def mark(self, place: Place | None) -> None:
+        """Leaves word of the line in hand, which outlives a crash."""
+        os.pwrite(self._place, json.dumps(place).encode().ljust(_PLACE_BYTES), 0)
+
+
+def last_place(folder: Path) -> Place | None:
+    try:
+        place: Place | None = json.loads((folder / "place").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return place

@@ -1,0 +1,78 @@
+"""Builds a model with MLIR's bindings and verifies it. The job is plain data; no user code runs."""
+
+from __future__ import annotations
+
+import importlib.metadata
+from typing import Any
+
+from mlir import ir
+from mlir.dialects import arith, func, scf  # noqa: F401
+
+from ..channel import Channel
+from ..protocol import ModelJob, ModelOp
+
+MODEL_FILE = "kernel"
+
+
+def warm_up() -> str:
+    ir.Context()
+    return f"MLIR {importlib.metadata.version('xtc-mlir-python-bindings').partition('.')[0]}"
+
+
+def run(job: ModelJob, channel: Channel) -> None:
+    with ir.Context() as context, ir.Location.unknown():
+        context.allow_unregistered_dialects = True
+        module = ir.Module.create()
+        with ir.InsertionPoint(module.body):
+            _create(job["function"], {})
+        try:
+            module.operation.verify()
+        except ir.MLIRError as error:
+            first = error.error_diagnostics[0]
+            places = [_line(d.location) for d in (first, *first.notes[-1:])]
+            frames = [(MODEL_FILE, line, None, None) for line in places if line]
+            channel.send({"error": {"message": first.message, "frames": list(frames), "in_front_end": False}})
+        text = module.operation.get_asm(
+            enable_debug_info=True, use_name_loc_as_prefix=True, assume_verified=True
+        )
+    channel.send({"ir": {"model": text}, "complete": True})
+
+
+def _line(location: Any) -> int | None:
+    if location.is_a_name():
+        return _line(location.child_loc)
+    return int(location.start_line) if location.is_a_file() else None
+
+
+def _location(line: int, name: str) -> Any:
+    place = ir.Location.file(MODEL_FILE, line, 0)
+    # MLIR would print a name that is not ASCII as hexadecimal.
+    return ir.Location.name(name, place) if name and name.isascii() else place
+
+
+def _create(op: ModelOp, values: dict[int, Any]) -> None:
+    created = ir.Operation.create(
+        op["name"],
+        results=[ir.Type.parse(kind) for _, kind, _ in op["results"]],
+        operands=[values[number] for number in op["operands"]],
+        attributes={name: ir.Attribute.parse(text) for name, text in op["attributes"].items()},
+        regions=len(op["regions"]),
+        loc=_location(op["line"], op["results"][0][2] if op["results"] else ""),
+    )
+    values.update(
+        (number, result) for (number, _, _), result in zip(op["results"], created.results, strict=True)
+    )
+    for region, given in zip(created.regions, op["regions"], strict=True):
+        if given is None:
+            continue
+        arguments = given["arguments"]
+        block = region.blocks.append(
+            *(ir.Type.parse(kind) for _, kind, _ in arguments),
+            arg_locs=[_location(op["line"], name) for _, _, name in arguments],
+        )
+        values.update(
+            (number, value) for (number, _, _), value in zip(arguments, block.arguments, strict=True)
+        )
+        with ir.InsertionPoint(block):
+            for inner in given["ops"]:
+                _create(inner, values)

@@ -1,0 +1,73 @@
+"""Reads registers, spills and shared memory off a compiled kernel."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import triton
+
+from ...protocol import Report
+
+_TOOLS = Path(triton.__file__).parent / "backends" / "nvidia" / "bin"
+
+
+class Unsupported(Exception):
+    """The job cannot be put to this compiler, which is no fault of the kernel's."""
+
+
+def measure(
+    stages: Mapping[str, Callable[..., Any]], assembly: str, metadata: dict[str, Any], wants_sass: bool
+) -> Report:
+    if "cubin" not in stages:
+        # The assembly has the figures, and on Triton 3.3 the link step needs ROCm.
+        spilled = _number(r"\.vgpr_spill_count:\s*(\d+)", assembly)
+        scratch = _number(r"\.private_segment_fixed_size:\s*(\d+)", assembly)
+        return _report(_number(r"\.vgpr_count:\s*(\d+)", assembly), scratch if spilled else 0, metadata)
+    cubin, log = _assemble(stages["cubin"], assembly, metadata)
+    Path("kernel.cubin").write_bytes(cubin)
+    usage = _tool("cuobjdump", "-res-usage").partition(f"Function {metadata['name']}:")[2]
+    # The stack also holds arrays, such as the one in `sin`; only ptxas says whether anything spilled.
+    stores = re.findall(r"(\d+) bytes spill stores", log)
+    spills = any(map(int, stores)) or not stores
+    report = _report(_number(r"REG:(\d+)", usage), _number(r"STACK:(\d+)", usage) if spills else 0, metadata)
+    if wants_sass:
+        report["ir"] = {"sass": _tool("nvdisasm", "--print-code", "--print-line-info-inline")}
+    return report
+
+
+def _assemble(stage: Callable[..., Any], ptx: str, metadata: dict[str, Any]) -> tuple[bytes, str]:
+    """The binary, and the log of ptxas that Triton would throw away."""
+    logs, run = [], subprocess.run
+
+    def run_and_keep_log(*arguments: Any, **keywords: Any) -> Any:
+        done = run(*arguments, **keywords)
+        if isinstance(name := getattr(keywords.get("stderr"), "name", None), str):
+            logs.append(Path(name).read_text())
+        return done
+
+    with mock.patch.object(subprocess, "run", run_and_keep_log):
+        return stage(ptx, metadata), "".join(logs)
+
+
+def _tool(name: str, *options: str) -> str:
+    try:
+        return subprocess.check_output([_TOOLS / name, *options, "kernel.cubin"], text=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise Unsupported(f"Triton's {name} failed: {error}") from error
+
+
+def _number(pattern: str, text: str) -> int:
+    if (found := re.search(pattern, text)) is None:
+        raise Unsupported("this Triton reports its resources in a form that tileglass cannot read")
+    return int(found[1])
+
+
+def _report(registers: int, spill_bytes: int, metadata: dict[str, Any]) -> Report:
+    return {
+        "resources": {"registers": registers, "spill_bytes": spill_bytes, "shared_bytes": metadata["shared"]}
+    }

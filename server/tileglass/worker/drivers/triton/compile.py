@@ -1,0 +1,125 @@
+"""Runs Triton's stages one by one, as `triton.compile` does.
+
+Doing so reports the front end's verdict early, and leaves out Triton's disk cache, which can be
+stale, and its hash of the whole compiler, which takes longer than a small kernel.
+"""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import triton
+from triton._C.libtriton import get_cache_invalidating_env_vars, ir
+from triton.backends.compiler import GPUTarget
+from triton.compiler.compiler import make_backend
+
+from ...channel import Channel
+from ...protocol import KernelJob, Report
+from ...slices import SliceImporter
+from . import binary
+from .arguments import bind
+from .errors import describe
+from .observer import Observer
+
+_OLDEST = (3, 3)
+_WARM_UP = "@triton.jit\ndef warm_up(p):\n    tl.store(p, tl.sum(tl.load(p + tl.arange(0, 16))))\n"
+
+
+def warm_up() -> str:
+    """Compiles a small kernel, so that every child starts with Triton's lazy work done."""
+    if tuple(map(int, re.findall(r"\d+", triton.__version__)[:2])) < _OLDEST:
+        raise RuntimeError(f"Triton {triton.__version__} is too old; tileglass needs 3.3 or newer")
+    warnings.simplefilter("ignore")
+    # Under this switch `triton.jit` makes functions for the interpreter, which cannot be compiled.
+    os.environ.pop("TRITON_INTERPRET", None)
+    code = f"import triton, triton.language as tl\n{_WARM_UP}"
+    module = SliceImporter({"tileglass_warm_up": [{"code": code, "file": "/warm_up.py", "names": []}]})
+    job: KernelJob = {
+        "modules": {}, "module": "", "kernel": "", "arguments": {"p": {"pointer": "fp32"}}, "options": {},
+        "target": "sm_90", "depth": "gpu", "stages": [],
+    }  # fmt: skip
+    try:
+        _compile(module.load("tileglass_warm_up").warm_up, job, lambda _: None)
+    except Exception as error:
+        # A Triton built for one vendor only is still good for that vendor's targets.
+        print(f"warm-up failed: {error!r}")
+    return f"triton {triton.__version__}"
+
+
+def run(job: KernelJob, channel: Channel) -> None:
+    importer = SliceImporter(job["modules"])
+    kernel = getattr(importer.load(job["module"]), job["kernel"], None)
+    channel.send({"unresolved": importer.unresolved})
+    if not isinstance(kernel, triton.JITFunction):
+        why = importer.unresolved.get(job["kernel"], "it is not a jit function")
+        channel.send({"unsupported": f"the kernel could not be defined: {why}", "complete": True})
+        return
+    observer = Observer(importer.files.keys(), channel.mark)
+
+    def report(progress: Report) -> None:
+        channel.mark(None)
+        channel.send({**progress, **observer.take()})
+
+    try:
+        _compile(kernel, job, report)
+    except binary.Unsupported as error:
+        channel.send({"unsupported": str(error)})
+    except Exception as error:
+        channel.send({"error": describe(error, importer.files)})
+    channel.send({"complete": True})
+
+
+def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> None:
+    name = job["target"]
+    target = GPUTarget("cuda", int(name[3:]), 32) if name.startswith("sm_") else GPUTarget("hip", name, 64)
+    stages: dict[str, Callable[[Any, dict[str, Any]], Any]] = {}
+    try:
+        backend = make_backend(target)
+        source, options = bind(kernel, backend, job["arguments"], job["options"])
+        _call(backend.add_stages, stages=stages, options=options, language=getattr(source, "language", None))
+        metadata = {"hash": "", "target": target, **vars(options), **get_cache_invalidating_env_vars()}
+        front_end = {
+            "context": _context(backend),
+            "codegen_fns": backend.get_codegen_implementation(options),
+            "module_map": backend.get_module_map(),
+        }
+    except Exception as error:
+        raise binary.Unsupported(
+            f"Triton cannot set up this build: {type(error).__name__}: {error}"
+        ) from error
+
+    def keep(stage: str, made: Any) -> dict[str, str]:
+        return {stage: str(made)} if stage in job["stages"] else {}
+
+    made = _call(source.make_ir, target=target, options=options, **front_end)
+    # A launch hashes the kernel first, which refuses calls to plain Python functions even in dead code.
+    source.hash()
+    report({"ir": keep("source", made)})
+    for position, (stage, lower) in enumerate(stages.items()):
+        made = lower(made, metadata)
+        report({"ir": keep(stage, made), "front_end": True})
+        if position == 0 and job["depth"] == "ir":
+            return
+        if stage in ("ptx", "amdgcn"):
+            break
+    report(binary.measure(stages, made, metadata, wants_sass="sass" in job["stages"]))
+
+
+def _context(backend: Any) -> Any:
+    context = ir.context()
+    # Older versions start threads, which would not survive the worker's fork.
+    if hasattr(context, "disable_multithreading"):
+        context.disable_multithreading()
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+    return context
+
+
+def _call(function: Callable[..., Any], **available: Any) -> Any:
+    """These functions gained parameters between versions."""
+    return function(*(available[name] for name in inspect.signature(function).parameters))

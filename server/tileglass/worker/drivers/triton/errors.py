@@ -1,0 +1,55 @@
+"""Turns Triton's exceptions into a message and the places that it is about."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+import traceback
+from collections.abc import Mapping
+
+from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
+
+from ...protocol import ErrorReport, Place
+
+_WRAPPED = re.compile(r"""(\w+(?:Error|Exception))\((['"].*['"])?\)""", re.DOTALL)
+
+
+def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
+    if not isinstance(error, CompilationError):
+        in_hash = any(frame.name == "cache_key" for frame in traceback.extract_tb(error.__traceback__))
+        return {"message": f"{type(error).__name__}: {error}", "frames": [], "in_front_end": in_hash}
+    frames, message = [], ""
+    link: BaseException | None = error
+    # Each call to a jit function wraps the error once more.
+    while isinstance(link, CompilationError):
+        frames += _place(link, files)
+        message = _message(link) or message
+        link = link.__cause__
+    if not message and link is not None:
+        message = str(link) or type(link).__name__
+    return {"message": message or "Triton gives no reason", "frames": frames, "in_front_end": True}
+
+
+def _message(error: CompilationError) -> str:
+    message = str(error.error_message or "")
+    if isinstance(error, CompileTimeAssertionFailure):
+        return f"static assertion failed: {message}".removesuffix(": ")
+    if wrapped := _WRAPPED.fullmatch(message):
+        try:
+            return f"{wrapped[1]}: {ast.literal_eval(wrapped[2])}" if wrapped[2] else wrapped[1]
+        except (SyntaxError, ValueError):
+            pass
+    return message
+
+
+def _place(error: CompilationError, files: Mapping[str, str]) -> list[Place]:
+    """An error holds its function's source from the `def` on, and a node counted from there."""
+    for file, code in files.items():
+        for indent in ("", "    "):
+            found = code.find(textwrap.indent(error.src, indent)) if error.src else -1
+            if found >= 0:
+                line, column = getattr(error.node, "lineno", 1), getattr(error.node, "col_offset", 0)
+                end = getattr(error.node, "end_col_offset", None) or 0
+                return [(file, code.count("\n", 0, found) + line, column + len(indent), end + len(indent))]
+    return []

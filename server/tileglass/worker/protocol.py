@@ -1,0 +1,96 @@
+"""What the server and a worker say to each other: one JSON object a line.
+
+To the worker:    {"id": 1, "job": {...}, "seconds": 120}   or   {"id": 1, "cancel": true}
+From the worker:  {"compiler": "triton 3.9.0"} or {"unavailable": "why"}, once; then for each job
+                  {"id": 1, "pid": 123}, {"id": 1, "report": {...}} any number of times,
+                  and {"id": 1, "end": {...}} last.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+Place = tuple[str, int, "int | None", "int | None"]
+"""A slice's file name, a line from 1, and columns from 0 to start and end at, if known."""
+
+
+class Step(TypedDict, total=False):
+    """One statement of a sliced module.
+
+    It is `code` to run, which binds `names`; or an `if`, with a `test` that is None when it cannot
+    be run; or else a `try`, where `otherwise` is the handler.
+    """
+
+    code: str
+    file: str
+    names: list[str]
+    test: str | None
+    body: list[Step]
+    otherwise: list[Step]
+
+
+class KernelJob(TypedDict):
+    """Arguments are JSON values, lists for tuples, or {"pointer" | "scalar" | "dtype": name}."""
+
+    modules: dict[str, list[Step]]
+    module: str
+    kernel: str
+    arguments: dict[str, Any]
+    options: dict[str, Any]
+    target: str
+    depth: str
+    stages: list[str]
+
+
+class ModelOp(TypedDict):
+    """Values are numbers. Each result is (number, type, name)."""
+
+    name: str
+    line: int
+    operands: list[int]
+    results: list[tuple[int, str, str]]
+    attributes: dict[str, str]
+    regions: list[ModelBlock | None]
+
+
+class ModelBlock(TypedDict):
+    arguments: list[tuple[int, str, str]]
+    ops: list[ModelOp]
+
+
+class ModelJob(TypedDict):
+    function: ModelOp
+
+
+class ErrorReport(TypedDict):
+    message: str
+    frames: list[Place]
+    in_front_end: bool
+
+
+class DecisionReport(TypedDict):
+    place: Place
+    outcomes: list[str]
+    yields: list[tuple[str, str]]
+
+
+class Report(TypedDict, total=False):
+    """Part of a job's result. `ir` adds to the stages so far; other keys replace earlier ones."""
+
+    unresolved: dict[str, str]
+    ir: dict[str, str]
+    decisions: list[DecisionReport]
+    resources: dict[str, int]
+    error: ErrorReport
+    unsupported: str
+    front_end: bool
+    complete: bool
+
+
+class End(TypedDict):
+    """How a job's process ended. `output` is the end of what it printed, `place` the last line it began."""
+
+    how: Literal["exited", "killed", "timeout"]
+    detail: str
+    output: str
+    place: Place | None

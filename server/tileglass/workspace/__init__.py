@@ -1,0 +1,1 @@
+"""Documents, settings and trust. Merges the source lane and the build lane."""

@@ -1,0 +1,165 @@
+"""An open file: its text, the last version of it that parsed, and its kernels' builds."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from tileglass.core import Build, Finding, Span, Specialization
+from tileglass.dsls.dsl import Plan, Traced
+from tileglass.dsls.registry import may_have_kernels, traced_functions
+from tileglass.source import syntax
+from tileglass.source.anchors import Anchors
+from tileglass.source.comments import pin_comments
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Function, Module, Unparsable
+from tileglass.source.project import Project
+from tileglass.source.text import LineMap, Text
+from tileglass.workspace.build_findings import build_findings, merged
+from tileglass.workspace.source_lane import SourceLane, without_ignored
+
+
+class Version:
+    """One text of a file that parsed, with the source lane's findings for it."""
+
+    def __init__(self, module: Module, lane: SourceLane) -> None:
+        self.module = module
+        self.traced = traced_functions(module)
+        self.findings = lane.findings(self.traced)
+        self._footprints: dict[Function, object] = {}
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.module)
+
+    @property
+    def entries(self) -> list[Traced]:
+        return [traced for traced in self.traced if traced.is_entry]
+
+    def traced_at(self, line: int) -> Traced | None:
+        return next((traced for traced in reversed(self.traced) if traced.function.covers(line)), None)
+
+    def footprint(self, kernel: Function) -> object:
+        """Equal in two versions if nothing that the kernel's builds depend on differs."""
+        if kernel not in self._footprints:
+            self._footprints[kernel] = self.mentions.footprint(kernel), pin_comments(kernel)
+        return self._footprints[kernel]
+
+
+@dataclass
+class Slot:
+    """One build of a kernel. `build` may hold just the early stages until it `is_done`."""
+
+    specialization: Specialization
+    build: Build | None = None
+    is_done: bool = False
+
+
+@dataclass
+class KernelBuilds:
+    """`version` is the newest that the plan is known to be true of. `identity` tells equal work."""
+
+    key: str
+    plan: Plan
+    version: Version
+    identity: object
+    slots: list[Slot]
+    task: asyncio.Task[None] | None = None
+    anchors: Anchors = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.anchors = Anchors(self.plan.slice, self.version.module)
+
+    @property
+    def kernel(self) -> Function:
+        return self.version.module.functions[self.key]
+
+    def advance(self, version: Version) -> bool:
+        """Moves on to a newer version if the plan is still true of it."""
+        kernel = version.module.functions.get(self.key)
+        if (
+            version is not self.version
+            and kernel
+            and version.footprint(kernel) == self.version.footprint(self.kernel)
+        ):
+            self.version, self.anchors = version, Anchors(self.plan.slice, version.module)
+        return version is self.version
+
+    def sources_are_current(self, project: Project) -> bool:
+        others = (m for m in self.plan.sources if m is not self.plan.slice.sources[0] and m.path)
+        return all(
+            m.path and (now := project.load(m.path)) and now.text.string == m.text.string for m in others
+        )
+
+    def cancel(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+
+class Document:
+    """`version` is None if the file has no kernels, or has never parsed."""
+
+    def __init__(self, uri: str, path: Path | None, project: Project) -> None:
+        self.uri = uri
+        self.path = path
+        self.text = Text("")
+        self.version: Version | None = None
+        self.kernels: dict[str, KernelBuilds] = {}
+        self.is_untrusted = False
+        self.lane = SourceLane()
+        self._project = project
+
+    def update(self, text: Text) -> None:
+        self.text = text
+        try:
+            has_kernels = may_have_kernels(text.string)
+            self.version = Version(Module(text, self.path), self.lane) if has_kernels else None
+        except Unparsable:
+            pass  # Half-typed: the last good version stands in.
+
+    @property
+    def parses(self) -> bool:
+        return self.version is not None and self.version.module.text is self.text
+
+    def is_fresh(self, builds: KernelBuilds) -> bool:
+        is_same = self.version is not None and builds.advance(self.version)
+        return is_same and self.parses and builds.sources_are_current(self._project)
+
+    def follow(self, module: Module, span: Span) -> Span | None:
+        """Where a span of an earlier version is in the text now."""
+        return span if module.text is self.text else LineMap(module.text, self.text).follow(span)
+
+    def findings(self) -> list[Finding]:
+        if self.version is None:
+            return []
+        built: list[Finding] = []
+        for builds in self.kernels.values():
+            done = [slot.build for slot in builds.slots if slot.is_done and slot.build]
+            if builds.plan.findings or any(b.failure or (b.resources and not b.resources.fits) for b in done):
+                is_fresh = self.is_fresh(builds)
+                found = build_findings(
+                    builds.kernel, builds.plan, builds.anchors, done, builds.version.findings
+                )
+                built += found if is_fresh else self._carry_over(builds.version.module, found, exact=False)
+        source = self.version.findings
+        if not self.parses:
+            source = self._carry_over(self.version.module, source, exact=True)
+        return without_ignored(merged(source, built), self.text)
+
+    def _carry_over(self, module: Module, findings: list[Finding], exact: bool) -> list[Finding]:
+        """`exact` says that a finding still holds if its function is untouched."""
+        if not findings:
+            return []
+        lines, carried = LineMap(module.text, self.text), []
+        for finding in findings:
+            function = module.function_at(finding.span.line) if exact else None
+            shift = lines.shift(function.first_line, syntax.last_line(function.node)) if function else None
+            if shift is not None:
+                carried.append(finding.shifted(shift))
+            elif span := lines.follow(finding.span):
+                moved = ((r, r.span if r.path else lines.follow(r.span)) for r in finding.related)
+                related = tuple(replace(r, span=to) for r, to in moved if to)
+                carried.append(replace(finding, span=span, related=related, fixes=(), stale=True))
+        return carried

@@ -1,0 +1,41 @@
+"""Decides, for one file, with which settings and which interpreter it is built."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tileglass.builds.builder import Order
+from tileglass.builds.interpreters import find_interpreter
+from tileglass.core import Depth
+from tileglass.dsls.dsl import Compiler
+from tileglass.source.project import project_root
+from tileglass.workspace import trust
+from tileglass.workspace.settings import Complain, Settings, project_settings
+
+
+@dataclass(frozen=True)
+class Context:
+    """`project` is the folder whose `.venv` may be used."""
+
+    settings: Settings
+    project: Path | None
+
+    def order(self, compiler: Compiler, depth: Depth, stages: tuple[str, ...] = ()) -> Order:
+        python = self.settings.python or find_interpreter(compiler.package, self.project)
+        return Order(python, compiler.package, depth, self.settings.seconds, stages)
+
+
+def context_for(path: Path | None, folder: Path | None, given: Settings, complain: Complain) -> Context:
+    """For a file that may be built. `folder` stands in for its project if it is in none."""
+    root = (project_root(path) if path else None) or folder
+    settings = project_settings(root, complain)
+    # Trust in a subfolder does not extend to an interpreter that the project above it names.
+    if root and not (given.trusted or trust.is_trusted(root)):
+        return Context(given.over(replace(settings, python=None)), None)
+    return Context(given.over(settings), root)
+
+
+def folder_of(path: Path) -> Path:
+    """The folder to ask about, for a file outside any workspace."""
+    return project_root(path) or path.parent

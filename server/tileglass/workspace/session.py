@@ -1,0 +1,206 @@
+"""An editor's session: its open documents, and when they are built.
+
+Each kernel has at most one build in hand. A save that changes what it would compile ends that
+build and starts another; a save that does not, leaves it. Nothing here makes a request wait.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any, Protocol
+
+from tileglass.builds.builder import Builder, Order
+from tileglass.builds.worker_process import Unavailable
+from tileglass.core import Build, Depth, Status, UserError
+from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.source.module import Module
+from tileglass.source.project import Project
+from tileglass.source.text import Text
+from tileglass.workspace import trust
+from tileglass.workspace.document import Document, KernelBuilds, Slot, Version
+from tileglass.workspace.orders import Context, context_for, folder_of
+from tileglass.workspace.planning import make_plan
+from tileglass.workspace.previews import PREVIEW_STAGES
+from tileglass.workspace.settings import Settings
+
+_log = logging.getLogger(__name__)
+
+
+class Editor(Protocol):
+    def results_changed(self, document: Document) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    async def ask_trust(self, folder: Path) -> bool | None:
+        """None if the user gives no answer."""
+
+    async def settings(self, folder: Path | None) -> Settings: ...
+
+
+class Session:
+    def __init__(self, editor: Editor) -> None:
+        self.documents: dict[str, Document] = {}
+        self.folders: list[Path] = []
+        self.builder = Builder()
+        self.project = Project(self._opened)
+        self._editor = editor
+        self._questions: dict[Path, asyncio.Task[bool | None]] = {}
+        self._planning: dict[Document, asyncio.Task[None]] = {}
+        self._warned: set[str] = set()
+
+    def open(self, uri: str, path: Path | None, text: Text) -> None:
+        self.close(uri)
+        self.documents[uri] = document = Document(uri, path.resolve() if path else None, self.project)
+        self.change(document, text)
+        self.build(document)
+
+    def change(self, document: Document, text: Text) -> None:
+        document.update(text)
+        self._editor.results_changed(document)
+
+    def save(self, saved: Document) -> None:
+        for document in self.documents.values():
+            sources = (module.path for builds in document.kernels.values() for module in builds.plan.sources)
+            if document is saved or saved.path in sources:
+                self.build(document)
+
+    def close(self, uri: str) -> None:
+        if document := self.documents.pop(uri, None):
+            if task := self._planning.pop(document, None):
+                task.cancel()
+            self._drop_builds(document)
+
+    def rebuild_all(self) -> None:
+        self._warned.clear()
+        for document in self.documents.values():
+            self.build(document)
+
+    async def shut_down(self) -> None:
+        for uri in list(self.documents):
+            self.close(uri)
+        await self.builder.close()
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._editor.warn(message)
+
+    def build(self, document: Document) -> None:
+        if document.version and document.parses:
+            if task := self._planning.get(document):
+                task.cancel()
+            self._planning[document] = _start(self._plan_all(document, document.version))
+
+    def folder(self, document: Document) -> Path | None:
+        if document.path is None:
+            return None
+        around = [folder for folder in self.folders if document.path.is_relative_to(folder)]
+        return max(around, key=lambda folder: len(folder.parts)) if around else folder_of(document.path)
+
+    def _opened(self, path: Path) -> Module | None:
+        versions = (d.version for d in self.documents.values() if d.path == path and d.version)
+        return next((version.module for version in versions), None)
+
+    def _drop_builds(self, document: Document, keep: frozenset[str] = frozenset()) -> None:
+        for key in document.kernels.keys() - keep:
+            document.kernels.pop(key).cancel()
+
+    async def _plan_all(self, document: Document, version: Version) -> None:
+        if any(traced.dsl.compiler is None for traced in version.traced):
+            # The model is all that these kernels have, so it should be ready for the first hover.
+            with contextlib.suppress(Unavailable):
+                self.builder.model_worker()
+        kernels = [(traced, traced.dsl.compiler) for traced in version.entries if traced.dsl.compiler]
+        context = await self._consent(document) if kernels else None
+        document.is_untrusted = bool(kernels) and context is None
+        self._drop_builds(document, frozenset(traced.function.key for traced, _ in kernels if context))
+        for traced, compiler in kernels if context else []:
+            assert context
+            self._plan(document, version, traced, compiler, context)
+            await asyncio.sleep(0)
+        self._editor.results_changed(document)
+
+    async def _consent(self, document: Document) -> Context | None:
+        folder = self.folder(document)
+        settings = await self._editor.settings(folder)
+        try:
+            trusted = settings.trusted
+            if trusted is None and document.path and folder:
+                trusted = trust.is_trusted(document.path)
+                if trusted is None:
+                    document.is_untrusted = True
+                    if folder not in self._questions:
+                        self._questions[folder] = asyncio.create_task(self._ask(folder))
+                    trusted = await asyncio.shield(self._questions[folder])
+            return context_for(document.path, folder, settings, self.warn) if trusted else None
+        except UserError as error:
+            self.warn(str(error))
+            return None
+
+    async def _ask(self, folder: Path) -> bool | None:
+        if (answer := await self._editor.ask_trust(folder)) is not None:
+            try:
+                trust.remember(folder, answer)
+            except UserError as error:
+                self.warn(str(error))
+        return answer
+
+    def _plan(
+        self, document: Document, version: Version, traced: Traced, compiler: Compiler, context: Context
+    ) -> None:
+        key = traced.function.key
+        old = document.kernels.get(key)
+        is_same = old is not None and old.advance(version) and old.sources_are_current(self.project)
+        plan = (
+            old.plan
+            if old and is_same
+            else make_plan(compiler, traced.function, self.project, version.mentions)
+        )
+        order = context.order(compiler, Depth.GPU, PREVIEW_STAGES)
+        specializations = [s for t in context.settings.build_targets for s in plan.specializations(t, False)]
+        identity = order, plan.slice.modules, plan.obstacle, repr(specializations)
+        if old and old.identity == identity and not any(_is_transient(slot) for slot in old.slots):
+            document.kernels[key] = KernelBuilds(key, plan, version, identity, old.slots, old.task)
+            return
+        if old:
+            old.cancel()
+        builds = document.kernels[key] = KernelBuilds(
+            key, plan, version, identity, list(map(Slot, specializations))
+        )
+        builds.task = _start(self._run(document, builds, order))
+
+    async def _run(self, document: Document, builds: KernelBuilds, order: Order) -> None:
+        async def run(slot: Slot) -> None:
+            def on_front_end(early: Build) -> None:
+                slot.build = early
+
+            slot.build = await self.builder.build(builds.plan, slot.specialization, order, on_front_end)
+            slot.is_done = True
+            if slot.build.status is Status.UNAVAILABLE:
+                self.warn(f"Kernels cannot be built: {slot.build.reason}")
+            self._editor.results_changed(document)
+
+        await asyncio.gather(*map(run, builds.slots))
+
+
+def _is_transient(slot: Slot) -> bool:
+    """Whether the same build might end otherwise next time."""
+    return slot.build is not None and slot.build.status in (
+        Status.CRASHED,
+        Status.TIMEOUT,
+        Status.UNAVAILABLE,
+    )
+
+
+def _start(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def log_failure(task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            _log.error("a background task failed", exc_info=task.exception())
+
+    task = asyncio.create_task(work)
+    task.add_done_callback(log_failure)
+    return task
