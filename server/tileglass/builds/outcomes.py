@@ -11,9 +11,11 @@ from tileglass.worker.protocol import End, Report
 
 _MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
 _FATAL = re.compile(
-    r"(?:Assertion .* failed|LLVM ERROR: .*|^error: .*|MemoryError|std::bad_alloc)", re.MULTILINE
+    r"(?:Assertion .* failed|LLVM ERROR: .*|(?<=^error: ).*|MemoryError|std::bad_alloc)", re.MULTILINE
 )
 _PASS = re.compile(r"Pipeline failed while executing \[(?:.*, )?`(\w+)`")
+# MLIR may catch an abort inside a pass, and pass it off as an ordinary failure.
+_CAUGHT_ABORT = re.compile(r"A signal was caught while processing|Assertion .* failed|LLVM ERROR")
 _PTXAS = re.compile(r"^ptxas.*(?:error|fatal)\s*: (.*)", re.MULTILINE)
 
 
@@ -50,6 +52,9 @@ def finished_build(build: Build, report: Report, end: End, seconds: float) -> Bu
             error["message"], tuple(Location(*f) for f in error["frames"]), error["in_front_end"]
         )
         failure = failure if failure.in_front_end else _from_output(failure, end["output"])
+        if _CAUGHT_ABORT.search(end["output"]):
+            failure = replace(failure, message=f"the compiler crashed ({failure.message})")
+            return replace(build, status=Status.CRASHED, reason=failure.message, failure=failure)
         return replace(build, status=Status.ERROR, reason=failure.message, failure=failure)
     if report.get("complete"):
         return build

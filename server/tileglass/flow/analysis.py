@@ -94,6 +94,13 @@ class Flow:
     def made_in(self, region: Region, write: Write) -> bool:
         """Whether a write's value is an IR value that the region itself defines."""
         origin = _origin(write)
+        # In a traced region nothing is merged: a loop's body sees the initial value, and later code the last.
+        while (
+            isinstance(origin, Merge)
+            and origin.region.form
+            and (seen := origin.inputs[0 if origin.repeat else -1])
+        ):
+            origin = _origin(seen)
         return origin.value.stage is Stage.RUN and region.holds(_arm(origin))
 
     def _is_harmless(self, region: Region, merge: Merge) -> bool:
@@ -110,8 +117,7 @@ class Flow:
         return origin
 
 
-def _origin(write: Write) -> Source:
-    origin: Source = write
+def _origin(origin: Source) -> Source:
     while isinstance(origin, Write) and origin.copies:
         origin = origin.copies
     return origin

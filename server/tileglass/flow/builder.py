@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tileglass.flow.expressions import Expressions, access_of, arithmetic, either
 from tileglass.flow.graph import (
@@ -133,12 +133,25 @@ class _Builder:
             if write := self._write(target, node, self._profile.assigned(value, annotation), own):
                 writes.append(write)
         for write in writes:
+            write.previous = self._scope[write.name] if write.access else None
             self.bind(write)
         if len(writes) == 1 and not any(isinstance(n, ast.Call) for n in ast.walk(expression)):
-            # `count += 1` needs the old count only if something needs the new one.
-            reads = self.graph.uses[first_use:]
-            writes[0].feeds_on = [read for read in reads if read.node.id == writes[0].name]
-            self.graph.uses[first_use:] = [read for read in reads if read.node.id != writes[0].name]
+            self._defer_own_reads(writes[0], first_use)
+
+    def _defer_own_reads(self, write: Write, first_use: int) -> None:
+        """`count += 1` needs the previous iteration's count only if something needs the new one."""
+        reads, self.graph.uses[first_use:] = self.graph.uses[first_use:], []
+        for read in reads:
+            if read.node.id != write.name:
+                self.graph.uses.append(read)
+                continue
+            write.feeds_on.append(read)
+            # An op is emitted even if it is dead, and its operand must still be valid.
+            entry = read.source
+            while isinstance(entry, Merge) and entry.repeat:
+                entry = entry.inputs[0]
+            if entry and entry.value.stage is Stage.RUN and not write.access:
+                self.graph.uses.append(replace(read, source=entry))
 
     def _write(self, target: ast.expr, node: ast.stmt, value: Value, given: ast.expr | None) -> Write | None:
         if isinstance(target, ast.Name):

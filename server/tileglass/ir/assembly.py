@@ -13,6 +13,7 @@ _DEBUG_USE = re.compile(r",? !dbg !(\d+)")
 _FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"(?:\s+"([^"]*)")?', re.MULTILINE)
 _LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s+(\d+)")
 _INLINED_AT = re.compile(r"([\w/]+\.py):(\d+):(\d+)")
+_PTX_INLINED_AT = re.compile(r"inlined_at (\d+) (\d+) (\d+)")
 _DEBUG_SECTION = re.compile(r"\s*\.section\s+\.debug")
 _CLUTTER = re.compile(r"\s*(\.file|\.cfi_\w+)\s|(\$L__|\.L)(tmp|func_begin|func_end)\d+:")
 _SASS_PLACE = re.compile(r'"([^"]*)", line (\d+)')
@@ -48,19 +49,27 @@ def read_assembly(text: str) -> Listing:
         number: f"{first}/{second}" if second else first for number, first, second in _FILE.findall(text)
     }
     by_name = {path.rpartition("/")[2]: path for path in files.values()}
+
+    def places_of(found: re.Match[str]) -> Places:
+        """Newer PTX says which call a line was inlined at; otherwise only a comment does."""
+        own = [found.groups(), *_PTX_INLINED_AT.findall(found.string)]
+        calls = _INLINED_AT.findall(found.string.partition("@[")[2])
+        return (
+            *(Location(files.get(file, ""), int(line), int(column)) for file, line, column in own),
+            *(Location(by_name.get(f.rpartition("/")[2], f), int(n), int(c)) for f, n, c in calls),
+        )
+
     lines: list[Line] = []
     places: Places = ()
-    in_debug_section = False
+    in_debug_section = in_inline_asm = False
     for raw in text.split("\n"):
         if raw.lstrip().startswith((".section", ".amdgpu_metadata")):
             in_debug_section, places = bool(_DEBUG_SECTION.match(raw)), ()
+        if " inline asm" in raw:
+            in_inline_asm = "begin" in raw
         if found := _LOC.match(raw):
-            # Only a comment names the calls that a line was inlined through: `a.py:1:2 @[ b.py:3:4 ]`.
-            calls = _INLINED_AT.findall(raw.partition("@[")[2])
-            places = (
-                Location(files.get(found[1], ""), int(found[2]), int(found[3])),
-                *(Location(by_name.get(f.rpartition("/")[2], f), int(n), int(c)) for f, n, c in calls),
-            )
+            # LLVM counts on through the lines of inline assembly as if they were lines of the source.
+            places = places if in_inline_asm else places_of(found)
         elif not in_debug_section and not _CLUTTER.match(raw):
             is_instruction = raw.startswith("\t") and not raw.lstrip().startswith((".", "//", ";"))
             lines.append(Line(raw, places if is_instruction else ()))

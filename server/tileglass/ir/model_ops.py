@@ -61,12 +61,14 @@ class OpWriter:
         self.line = 0
         self._uses: Counter[str] = Counter()
         self._numbers = itertools.count()
-        self._block: ModelBlock = {"arguments": [], "ops": []}
+        self._block: ModelBlock = {"order": 0, "arguments": [], "ops": []}
 
     def block(self, arguments: Sequence[tuple[str, str]] = ()) -> tuple[ModelBlock, list[Ssa]]:
         """Arguments, like results, are given as (type, name)."""
         declared = [(next(self._numbers), kind, self._unique(name)) for kind, name in arguments]
-        return {"arguments": declared, "ops": []}, [Ssa(number, kind) for number, kind, _ in declared]
+        return {"order": next(self._numbers), "arguments": declared, "ops": []}, [
+            Ssa(number, kind) for number, kind, _ in declared
+        ]
 
     def _unique(self, name: str) -> str:
         """MLIR reuses names in sibling regions, which would hide a use of the wrong region's value."""

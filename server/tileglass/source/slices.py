@@ -205,7 +205,7 @@ class _Slicer:
             if isinstance(statement, ast.If)
             and statement not in self._tests
             and self._holds_kept(part, statement)
-            and self._is_plain(module, scope, statement.test, set())
+            and self._is_plain(scope, statement.test, set())
         ]:
             for module, scope, guard in guards:
                 self._tests.add(guard)
@@ -218,24 +218,22 @@ class _Slicer:
             for inner in syntax.statements([statement])
         )
 
-    def _is_plain(self, module: Module, scope: Scope, node: ast.AST, seen: set[ast.stmt]) -> bool:
-        """Functions that probe the machine are what such conditions usually call, so none is run."""
-        for name, *_ in _free_chains(node):
+    def _is_plain(self, scope: Scope, node: ast.AST, seen: set[ast.stmt]) -> bool:
+        """Whether a condition can be run without running a function of its own file, or one that it names."""
+        if self._calls_project(scope, node):
+            return False
+        for name in _uses(node):
             owner = scope.owner(name)
             if owner and name in owner.arguments:
                 return False
-            for binding in owner.bindings[name] if owner else []:
-                if binding.statement in seen:
-                    continue
-                if binding.imported:
-                    if not self._is_importable(binding.imported):
-                        return False
-                    continue
-                seen.add(binding.statement)
-                is_assignment = isinstance(binding.statement, ast.Assign | ast.AnnAssign)
-                if not (owner and is_assignment and self._is_plain(module, owner, binding.statement, seen)):
+            for statement in owner.changes.get(name, []) if owner else []:
+                if (
+                    owner
+                    and statement not in seen
+                    and not self._is_plain(owner, statement, seen | {statement})
+                ):
                     return False
-        return "driver" not in ast.unparse(node)
+        return True
 
     def _steps_of(self, module: Module, part: _Part) -> list[Step]:
         steps = _import_steps(part, None)
@@ -260,7 +258,9 @@ class _Slicer:
             elif isinstance(statement, ast.If):
                 test = ast.unparse(statement.test) if statement in self._tests else None
                 then, otherwise = (self._steps(module, part, arm) for arm in syntax.blocks(statement))
-                steps.append({"test": test, "body": then, "otherwise": otherwise})
+                steps.append(
+                    {"test": test, "uses": _uses(statement.test), "body": then, "otherwise": otherwise}
+                )
             elif isinstance(statement, ast.Try):
                 tried = self._steps(module, part, statement.body + statement.orelse)
                 handler = self._steps(module, part, statement.handlers[0].body if statement.handlers else [])
@@ -277,24 +277,50 @@ class _Slicer:
         return self._kernel.node in syntax.statements(body)
 
     def _step(self, module: Module, statement: ast.stmt) -> Step:
-        code = ast.unparse(self._pruned(module, statement)) + "\n"
-        file = f"/slice/{len(self._chunks)}.py"
-        inside = [module.function_of[n] for n in functions_in(statement)]
-        self._chunks[file] = Chunk(code, tuple(inside))
-        names = Scope([statement]).touched
-        return {"code": code, "file": file, "names": sorted(names)}
+        pruned = self._pruned(module, statement)
+        code, file = ast.unparse(pruned) + "\n", f"/slice/{len(self._chunks)}.py"
+        self._chunks[file] = Chunk(code, tuple(module.function_of[node] for node in functions_in(statement)))
+        return {
+            "code": code,
+            "file": file,
+            "names": sorted(Scope([statement]).touched),
+            "uses": _uses(pruned),
+            "computed": not isinstance(statement, syntax.Definition)
+            and self._calls_project(module.scope, statement),
+        }
+
+    def _calls_project(self, scope: Scope, node: ast.AST) -> bool:
+        called = (syntax.root(call.func) for call in ast.walk(node) if isinstance(call, ast.Call))
+        origins = (scope.qualified(name) for name in called if isinstance(name, ast.Name))
+        return any(
+            origin is None or not (self._is_importable(origin) or hasattr(builtins, origin))
+            for origin in origins
+        )
 
     def _pruned(self, module: Module, statement: ast.stmt) -> ast.stmt:
-        """Without the decorators that do not reach the compiler, and with an empty docstring."""
+        """Without the decorators, annotations and docstring that mean nothing to the compiler."""
         if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
             return statement
         pruned = copy.copy(statement)
         pruned.body = [self._pruned(module, inner) for inner in statement.body]
         if ast.get_docstring(statement, clean=False) is not None:
             pruned.body[0] = ast.Expr(ast.Constant(""))
-        if isinstance(statement, ast.FunctionDef):
-            pruned.decorator_list = self._decorators(module.function_of[statement])
+        if isinstance(statement, ast.FunctionDef) and isinstance(pruned, ast.FunctionDef):
+            function = module.function_of[statement]
+            pruned.decorator_list, pruned.returns = self._decorators(function), None
+            pruned.args = copy.deepcopy(statement.args)
+            for parameter in syntax.parameters(pruned):
+                if parameter.annotation and self._is_foreign(function, parameter.annotation):
+                    parameter.annotation = None
         return pruned
+
+    def _is_foreign(self, function: Function, annotation: ast.expr) -> bool:
+        """Whether it needs a package that a slice does not import, as `torch.Tensor` does."""
+        owners = ((name, function.outer.owner(name)) for name in syntax.names_in(annotation))
+        origins = (b.imported for name, owner in owners if owner for b in owner.bindings.get(name, []))
+        return any(
+            o and not self._is_importable(o) and not self._project.find(function.module, o) for o in origins
+        )
 
 
 def functions_in(statement: ast.stmt) -> list[ast.FunctionDef]:
@@ -309,7 +335,20 @@ def _package_name(module: Module) -> str:
 
 def _import_steps(part: _Part, statement: ast.stmt | None) -> list[Step]:
     lines = part.imports.get(statement, {})
-    return [{"code": line, "file": "<import>", "names": [name]} for line, name in sorted(lines.items())]
+    return [
+        {
+            "code": line,
+            "file": "<import>",
+            "names": [name],
+            "uses": re.findall(r"^from .* import (\w+)", line),
+        }
+        for line, name in sorted(lines.items())
+    ]
+
+
+def _uses(node: ast.AST) -> list[str]:
+    """Attributes count, since `helpers.exp` is a use of the `exp` of another module."""
+    return sorted({part for chain in _free_chains(node) for part in chain[:2]})
 
 
 def _free_chains(node: ast.AST, bound: frozenset[str] = frozenset()) -> Iterator[list[str]]:

@@ -18,12 +18,15 @@ class Step(TypedDict, total=False):
     """One statement of a sliced module.
 
     It is `code` to run, which binds `names`; or an `if`, with a `test` that is None when it cannot
-    be run; or else a `try`, where `otherwise` is the handler.
+    be run; or else a `try`, where `otherwise` is the handler. `uses` has the globals that the code
+    or the test reads. `computed` says that the code calls functions of the project's own.
     """
 
     code: str
     file: str
     names: list[str]
+    uses: list[str]
+    computed: bool
     test: str | None
     body: list[Step]
     otherwise: list[Step]
@@ -54,6 +57,9 @@ class ModelOp(TypedDict):
 
 
 class ModelBlock(TypedDict):
+    """Sibling blocks are filled in `order`, since a faulty one may use what another defines."""
+
+    order: int
     arguments: list[tuple[int, str, str]]
     ops: list[ModelOp]
 

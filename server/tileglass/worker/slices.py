@@ -7,11 +7,15 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import linecache
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 from .protocol import Step
+
+_COMPUTED = "it comes from the project's own code, which may depend on the machine"
+_CONDITIONAL = "its definition depends on a condition that may depend on the machine"
 
 
 class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -40,21 +44,33 @@ class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def _step(self, step: Step, module: ModuleType) -> bool:
         if "code" in step:
-            return self._execute(step, module)
+            worked = self._execute(step, module)
+            self._doubt(step["names"], _COMPUTED if step.get("computed") else self._inherited(step))
+            return worked
         decided = self._decide(step.get("test"), module)
-        if decided is not None:
-            return self._run(step["body" if decided else "otherwise"], module)
+        if decided is None:
+            worked = self._first_that_works(step, module)
+        else:
+            worked = self._run(step["body" if decided else "otherwise"], module)
+        if "test" in step and (decided is None or self._inherited(step)):
+            self._doubt(_names(step["body"]) | _names(step["otherwise"]), _CONDITIONAL)
+        return worked
+
+    def _first_that_works(self, step: Step, module: ModuleType) -> bool:
         before = dict(self.unresolved)
-        worked = bool(step["body"]) and self._run(step["body"], module)
-        if not worked and step["otherwise"]:
-            # Falling back on another import is what the real file would do here too.
-            if all(map(_is_import, step["otherwise"])):
-                self.unresolved = before
-            worked = self._run(step["otherwise"], module)
-        if "test" in step:
-            for name in _names(step["body"]) & _names(step["otherwise"]):
-                self.unresolved.setdefault(name, "which of its definitions applies depends on the machine")
-        return worked or not step["body"]
+        if step["body"] and self._run(step["body"], module):
+            return True
+        # Falling back on another import is what the real file would do here too.
+        if step["otherwise"] and all(map(_is_import, step["otherwise"])):
+            self.unresolved = before
+        return self._run(step["otherwise"], module)
+
+    def _inherited(self, step: Step) -> str | None:
+        return next((self.unresolved[name] for name in step.get("uses", ()) if name in self.unresolved), None)
+
+    def _doubt(self, names: Iterable[str], why: str | None) -> None:
+        for name in names if why else ():
+            self.unresolved.setdefault(name, why or "")
 
     def _decide(self, test: str | None, module: ModuleType) -> bool | None:
         try:
@@ -80,8 +96,8 @@ class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return True
 
     def _cause(self, error: Exception) -> str:
-        missing = getattr(error, "name", None) if isinstance(error, NameError) else None
-        return self.unresolved.get(missing or "") or str(error) or type(error).__name__
+        missing = re.match(r"(?:cannot import )?name '(\w+)'", str(error))
+        return (missing and self.unresolved.get(missing[1])) or str(error) or type(error).__name__
 
 
 def _is_import(step: Step) -> bool:

@@ -131,6 +131,9 @@ class PtoProfile:
     def consequence(self, flow: Flow, escape: Escape) -> str:
         is_branch = escape.region.kind == "if"
         if escape.route is Route.NEXT_ITERATION:
+            form, handle, name = escape.region.form, escape.region.handle, escape.write.name
+            if form and handle and name in form.carried:
+                return f"the body reads the initial value and not `{handle.name}.{name}`, in every iteration"
             return "the body is traced once, so every iteration starts again from the initial value"
         if escape.write.access:
             return "it happens once, while tracing, whichever way the region goes at run time"

@@ -18,13 +18,13 @@ _INTRINSIC = re.compile(
     r"module '[\w.]+' has no attribute|unexpected keyword argument|unsupported AST node type"
     r"|missing (a|\d+) required|too many positional arguments|takes .*positional arguments? but"
     r"|'dtype' object is not callable|Cannot access global variable|is not supported in triton"
-    r"|Cannot have `return` statements|Unsupported function referenced"
+    r"|Cannot have `return` statements|Unsupported function referenced|does not dominate"
 )
 _UNDEFINED = re.compile(r"NameError: (\w+) is not defined")
 # A retry cannot prove these to be the kernel's: the right type or value may be one that we never try.
 _DEPENDS_ON_TYPES = re.compile(
     r"dtype|\b(fp|bf|u?int)\d|pointer|ptr|\btype\b|has no attribute|not (callable|subscriptable|iterable)"
-    r"|assert|NoneType|unpack|index|layout|warps",
+    r"|assert|NoneType|unpack|IndexError|layout|warps",
     re.IGNORECASE,
 )
 _MOST_RETRIES = 16
@@ -47,15 +47,17 @@ def blame(
     elif frames and _INTRINSIC.search(failure.message):
         mentioned = syntax.names_in(frames[-1].node) | set(re.findall(r"\w+", failure.message))
     unresolved = {**build.unresolved, **cut.unresolved}
-    if missing := sorted(mentioned & unresolved.keys()):
-        return Blame(f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}")
+    by_guess = _blame_guesses(build.specialization, failure, kernel, frames, candidates, is_surely_entry)
+    if missing := sorted(mentioned & unresolved.keys() - {kernel.name}):
+        why = f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}"
+        return Blame(why, () if undefined else by_guess.retries)
     if "module 'm" in failure.message and any(f"'{name}'" in failure.message for name in cut.modules):
         return Blame("a name in one of the project's modules could not be worked out")
     if _INTRINSIC.search(failure.message):
         return Blame()
     if undefined and frames and undefined[1] not in frames[-1].function.scope.bindings:
         return Blame()
-    return _blame_guesses(build.specialization, failure, kernel, frames, candidates, is_surely_entry)
+    return by_guess
 
 
 def _blame_guesses(
@@ -105,7 +107,7 @@ def _changes(
     """All pointers at once, then each suspect's next best value, and so on down their lists."""
     pointers = [name for name in others if isinstance(values.get(name), Pointer)]
     floats = [name for name in pointers if "f" in repr(values[name])]
-    for dtype in ("fp32", "fp16", "i32"):
+    for dtype in ("fp32", "fp16", "bf16", "i32"):
         changes: dict[str, ArgumentValue] = {n: Pointer(dtype) for n in floats if values[n] != Pointer(dtype)}
         if changes:
             yield changes

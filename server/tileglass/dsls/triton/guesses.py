@@ -37,7 +37,8 @@ def candidates(
 ) -> list[ArgumentValue]:
     """`choices` are the constants that the kernel compares it with."""
     name, uses = parameter.arg, usage.of(parameter.arg)
-    if is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name)):
+    is_pointer = is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name))
+    if is_pointer and not is_constexpr(parameter.annotation):
         first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
         return [Pointer(dtype) for dtype in dict.fromkeys((first, *_POINTEES))]
     is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))

@@ -60,8 +60,5 @@ def _is_tuned(function: Function) -> bool:
 def _facts(source: str) -> tuple[frozenset[str], bool]:
     """The names that a function mentions, and whether it returns a value."""
     tree = ast.parse(f"if 1:\n{source}" if source[0] in " \t" else source)
-    returns = any(
-        isinstance(node, ast.Return) and node.value and ast.unparse(node.value) != "None"
-        for node in ast.walk(tree)
-    )
+    returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(tree))
     return frozenset(syntax.names_in(tree)), returns

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from tileglass.dsls.triton.language import member
+from tileglass.dsls.triton.language import is_constexpr, member
 from tileglass.source import syntax
 from tileglass.source.module import Function
 
@@ -68,6 +68,7 @@ class _Reader:
         self._done = done
         self._usage = done[function] = Usage()
         self._parameters = function.scope.arguments
+        self._constants = {p.arg for p in syntax.parameters(function.node) if is_constexpr(p.annotation)}
         self._values: dict[str, list[ast.expr]] = {}
         for statement in syntax.statements(function.node.body):
             for target, value in _assignments(statement):
@@ -195,10 +196,12 @@ class _Reader:
         """The parameters that an address can start from."""
         match address:
             case ast.Name(name) if name in self._parameters:
-                return [name]
+                return [] if name in self._constants else [name]
             case ast.Name(name) if name not in seen:
                 seen.add(name)
-                return [base for value in self._values.get(name, []) for base in self._bases(value, seen)]
+                # What `p += step` adds is never the pointer.
+                starts = (value for value in self._values.get(name, []) if name not in syntax.names_in(value))
+                return [base for value in starts for base in self._bases(value, seen)]
             case ast.BinOp(left, ast.Add(), right):
                 first, second = self._bases(left, seen), self._bases(right, seen)
                 is_reversed = any("ptr" in b.lower() for b in second) and not any(

@@ -62,9 +62,8 @@ def _create(op: ModelOp, values: dict[int, Any]) -> None:
     values.update(
         (number, result) for (number, _, _), result in zip(op["results"], created.results, strict=True)
     )
-    for region, given in zip(created.regions, op["regions"], strict=True):
-        if given is None:
-            continue
+    filled = [(given, region) for given, region in zip(op["regions"], created.regions, strict=True) if given]
+    for given, region in sorted(filled, key=lambda pair: pair[0]["order"]):
         arguments = given["arguments"]
         block = region.blocks.append(
             *(ir.Type.parse(kind) for _, kind, _ in arguments),

@@ -11,6 +11,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import triton
@@ -52,6 +53,8 @@ def warm_up() -> str:
 
 
 def run(job: KernelJob, channel: Channel) -> None:
+    # `tl.target_info` and a project's own probes ask the driver, and must see the target.
+    triton.runtime.driver.set_active(SimpleNamespace(get_current_target=lambda: _target(job["target"])))
     importer = SliceImporter(job["modules"])
     kernel = getattr(importer.load(job["module"]), job["kernel"], None)
     channel.send({"unresolved": importer.unresolved})
@@ -75,8 +78,7 @@ def run(job: KernelJob, channel: Channel) -> None:
 
 
 def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> None:
-    name = job["target"]
-    target = GPUTarget("cuda", int(name[3:]), 32) if name.startswith("sm_") else GPUTarget("hip", name, 64)
+    target = _target(job["target"])
     stages: dict[str, Callable[[Any, dict[str, Any]], Any]] = {}
     try:
         backend = make_backend(target)
@@ -97,6 +99,8 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
         return {stage: str(made)} if stage in job["stages"] else {}
 
     made = _call(source.make_ir, target=target, options=options, **front_end)
+    # Triton 3.3 goes on without verifying. Doing it here prints the line of what a pass will die of.
+    made.verify()
     # A launch hashes the kernel first, which refuses calls to plain Python functions even in dead code.
     source.hash()
     report({"ir": keep("source", made)})
@@ -108,6 +112,10 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
         if stage in ("ptx", "amdgcn"):
             break
     report(binary.measure(stages, made, metadata, wants_sass="sass" in job["stages"]))
+
+
+def _target(name: str) -> Any:
+    return GPUTarget("cuda", int(name[3:]), 32) if name.startswith("sm_") else GPUTarget("hip", name, 64)
 
 
 def _context(backend: Any) -> Any:

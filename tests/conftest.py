@@ -1,0 +1,34 @@
+import pytest
+
+from tests.support.environments import OLDER_TRITONS, triton_python
+from tests.support.lsp_client import LspClient
+
+
+@pytest.fixture(autouse=True)
+def private_user(tmp_path_factory, monkeypatch):
+    """No test sees the developer's trusted folders or active environment."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(params=[*OLDER_TRITONS, "bundled"])
+def python(request):
+    """The interpreter of each Triton that is tested."""
+    return triton_python(request.param)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a real server on `tmp_path`, which is trusted unless the settings say otherwise."""
+    clients = []
+
+    def start(settings=None, **options):
+        settings = {"trusted": True} if settings is None else settings
+        clients.append(LspClient(tmp_path, {"targets": ["sm_90"], **settings}, **options))
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.stop()
+        assert "Traceback" not in client.log.read_text()

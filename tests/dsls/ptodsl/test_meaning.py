@@ -1,0 +1,20 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.fixtures import findings
+from tests.support.pto_programs import meaning, program
+from tests.support.pto_stand_in import compiled
+from tileglass.source.module import Module
+from tileglass.source.text import Text
+from tileglass.workspace.fixing import fix_all
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.integers(0, 10**6))
+def test_a_kernel_with_no_finding_left_does_what_its_python_says(seed):
+    kernel, twin = program(seed)
+    fixed = fix_all(Module(Text(kernel)), unsafe=False)[0].text.string
+    assert findings(fixed) == []
+    assert fixed.count("# sum") == kernel.count("# sum")
+    traced = compiled(fixed)
+    assert [traced(n) for n in range(30)] == [meaning(twin, n) for n in range(30)]

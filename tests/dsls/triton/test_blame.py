@@ -1,0 +1,106 @@
+import pytest
+
+from tests.support.command import check, faults, line_of, only_build, write
+
+MISTAKES = {
+    "name": "y = undefined_name + x",
+    "attribute": "y = tl.exponential(x)",
+    "keyword": "y = tl.sum(x, axes=0)",
+    "dtype": "y = tl.float32(0.0)",
+    "shape": "y = x + tl.arange(0, 32)",
+    "arange": "y = tl.arange(0, 17)",
+}
+
+
+def test_errors_stand_on_their_line(tmp_path, python):
+    for name, mistake in MISTAKES.items():
+        source = f'''
+            # A comment, a tuner and a docstring all move the lines.
+            @triton.autotune(
+                configs=[triton.Config({{}})],
+                key=[],
+            )
+            @triton.jit
+            def kernel(x_ptr,
+                       n):
+                """Ünïcode.
+
+                More."""
+                x = tl.load(
+                    x_ptr + tl.arange(0, 16)
+                )
+
+                {mistake}
+                tl.store(x_ptr, n)
+        '''
+        write(tmp_path / f"{name}.py", source)
+    report = check(tmp_path, "--python", python)
+    assert [(d["path"], d["line"], d["code"]) for d in faults(report)] == [
+        (str(path), line_of(path, " y = "), "compile-error") for path in sorted(tmp_path.iterdir())
+    ]
+
+
+def test_the_span_is_the_expression_even_after_non_ascii_text(tmp_path):
+    path = write(
+        tmp_path / "k.py", "@triton.jit\ndef k(größe):\n    tl.store(größe, (1 +\n        größe + nope))\n"
+    )
+    (found,) = faults(check(path))
+    assert (found["line"], found["column"], found["end_column"]) == (8, 17, 21)
+
+
+def test_an_error_in_a_helper_is_shown_there_once_and_the_calls_are_related(tmp_path):
+    source = """
+        @triton.jit
+        def helper(x):
+            return x + nope
+
+        @triton.jit
+        def first(p):
+            tl.store(p, helper(1))
+
+        @triton.jit
+        def second(p):
+            tl.store(p, helper(2))
+    """
+    path = write(tmp_path / "k.py", source)
+    report = check(path)
+    (found,) = faults(report)
+    assert found["line"] == line_of(path, "nope")
+    assert [related["line"] for related in found["related"]] == [line_of(path, "helper(1)")]
+    assert [kernel["name"] for kernel in report["kernels"]] == ["first", "second"]
+
+
+def test_an_error_that_only_the_verifier_prints_is_placed_too(tmp_path, python):
+    source = """
+        @triton.jit
+        def kernel(p):
+            cols = tl.arange(0, 16)
+            y = 1.0 if cols < 3 else 2.0
+            tl.store(p, y)
+    """
+    path = write(tmp_path / "k.py", source)
+    (found,) = (
+        faults(check(path, "--python", python, depth="ir")) or check(path, "--python", python)["diagnostics"]
+    )
+    assert found["line"] == line_of(path, "y = ") and "scf.if" in found["message"]
+
+
+def test_a_wrong_guess_is_repaired(tmp_path):
+    path = write(tmp_path / "k.py", "@triton.jit\ndef kernel(p):\n    tl.store(p, tl.load(p) & 3)\n")
+    report = check(path)
+    assert report["diagnostics"] == []
+    assert only_build(report)["arguments"] == {"p": "*i32"}
+
+
+@pytest.mark.parametrize(
+    ("pin", "status"), [("", "undetermined"), ("# tileglass: K=96", "ok"), ("# tileglass: K=5", "error")]
+)
+def test_a_failure_that_rests_on_a_guess_is_no_fault(tmp_path, pin, status):
+    path = write(
+        tmp_path / "k.py",
+        f"{pin}\n@triton.jit\ndef kernel(K: tl.constexpr):\n    tl.static_assert(K % 3 == 0)\n",
+    )
+    report = check(path)
+    assert only_build(report)["status"] == status
+    assert bool(faults(report)) == (status == "error")
+    assert ("# tileglass: K=" in (only_build(report)["reason"] or "")) == (status == "undetermined")

@@ -1,0 +1,55 @@
+import re
+
+import pytest
+
+from tests.support.command import line_of, run, write
+from tests.support.environments import EXAMPLES
+
+SOURCE = """
+    @triton.jit
+    def helper(x):
+        return tl.maximum(x, 3.0)
+
+    @triton.jit
+    def kernel(p):
+        x = tl.load(p)
+
+        y = helper(x)
+        tl.store(p, y)
+"""
+
+
+@pytest.mark.parametrize(
+    ("stage", "op"),
+    [
+        ("source", "tt.call"),
+        ("ttir", "arith.max"),
+        ("ttgir", "arith.max"),
+        ("llir", "max"),
+        ("ptx", "max.f32"),
+        ("sass", "FMNMX"),
+        ("amdgcn", "v_max"),
+    ],
+)
+def test_a_line_maps_to_its_ops_through_an_inlined_helper(tmp_path, stage, op):
+    path = write(tmp_path / "k.py", SOURCE)
+    options = ["--stage", stage, "--target", "gfx942" if stage == "amdgcn" else "sm_90"]
+    whole = run("ir", path, *options).stdout
+    assert op in whole and not re.search(r"loc\(|\.loc|!dbg|//## File|\.debug_", whole)
+    assert op in run("ir", f"{path}:{line_of(path, 'y = ')}", *options).stdout
+    assert op not in run("ir", f"{path}:{line_of(path, 'x = ')}", *options).stdout
+
+
+def test_a_string_that_looks_like_a_location_is_kept(tmp_path):
+    path = write(tmp_path / "k.py", '@triton.jit\ndef k(n):\n    tl.device_print("a loc(b) {", n)\n')
+    assert "a loc(b) {" in run("ir", f"{path}:7").stdout
+
+
+def test_a_long_region_is_cut_around_its_yield(start, tmp_path):
+    client = start()
+    uri = client.open(EXAMPLES / "matmul.py")
+    client.built(uri)
+    (code,) = re.findall(r"```mlir\n(.*?)\n```", client.hover(uri, "for k"), re.DOTALL)
+    lines = code.split("\n")
+    assert len(lines) <= 25 and "// …" in lines[1]
+    assert "scf.for" in lines[0] and "tt.dot" in lines[-3] and "scf.yield" in lines[-2] and lines[-1] == "}"

@@ -1,0 +1,37 @@
+"""Other Tritons and other people's packages, fetched on first use into an ignored folder."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from uv import find_uv_bin
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+TILEGLASS = str(Path(sys.executable).with_name("tileglass"))
+OLDER_TRITONS = ["3.3.1", "3.6.0"]
+_FOLDER = ROOT / ".environments"
+
+
+def _uv(*arguments):
+    subprocess.run([find_uv_bin(), "--quiet", *map(str, arguments)], check=True)
+
+
+@cache
+def triton_python(version):
+    if version == "bundled":
+        return sys.executable
+    folder = _FOLDER / f"triton-{version}"
+    _uv("venv", "--allow-existing", "--python", sys.executable, folder)
+    # Triton 3.3 imports setuptools.
+    _uv("pip", "install", "--python", folder / "bin/python", f"triton=={version}", "setuptools")
+    return str(folder / "bin/python")
+
+
+@cache
+def unpacked(requirement):
+    """A package's files, with none of its dependencies and on no import path."""
+    folder = _FOLDER / requirement.replace("==", "-")
+    _uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", folder, requirement)
+    return folder

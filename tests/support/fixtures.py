@@ -1,0 +1,55 @@
+"""The source lane on fixtures that mark what they expect:
+
+x = n
+# ^ rebind-without-yield
+"""
+
+import re
+import textwrap
+
+from tileglass.dsls.registry import traced_functions
+from tileglass.source.module import Module
+from tileglass.source.text import Text
+from tileglass.workspace.source_lane import SourceLane, without_ignored
+
+_MARK = re.compile(r" *# *(\^+) ([\w-]+)")
+
+
+def findings(source):
+    module = Module(Text(source))
+    return without_ignored(SourceLane().findings(traced_functions(module)), module.text)
+
+
+def check(source):
+    expected, line = [], 0
+    for number, text in enumerate(source.split("\n"), 1):
+        if mark := _MARK.fullmatch(text):
+            expected.append((line, mark.start(1), mark.end(1), mark[2]))
+        else:
+            line = number
+    found = findings(source)
+    assert [(f.span.line, f.span.column, f.span.end_column, f.code) for f in found] == expected
+    return found
+
+
+def fixed(source, safe=True):
+    """After the first finding's fix, which has to leave no finding."""
+    (fix,) = findings(source)[0].fixes
+    assert fix.safe is safe
+    result = Text(source).edited(fix.edits)
+    assert findings(result) == []
+    return result
+
+
+def _indented(body):
+    return textwrap.indent(textwrap.dedent(body).lstrip("\n"), "    ")
+
+
+def ptodsl(body):
+    header = 'from ptodsl import pto, scalar\n\n\n@pto.jit(target="a5")\ndef kernel(out, n: pto.i32):\n'
+    return header + _indented(body)
+
+
+def triton(body, prelude=""):
+    header = f"import triton\nimport triton.language as tl\n{textwrap.dedent(prelude)}\n\n@triton.jit\n"
+    return header + "def kernel(out, n, FLAG: tl.constexpr):\n" + _indented(body)

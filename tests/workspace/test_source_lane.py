@@ -1,0 +1,38 @@
+from pathlib import Path
+
+from tests.support.environments import EXAMPLES
+from tileglass.source.project import Project
+from tileglass.source.text import Text
+from tileglass.workspace.document import Document
+
+FIRST = (EXAMPLES / "triton_store.py").read_text()
+SECOND = "\n\n@triton.jit\ndef other(out):\n    tl.store(out, 1)\n"
+
+
+def edited(*texts):
+    document = Document("file:///k.py", Path("/k.py"), Project())
+    for text in texts:
+        document.update(Text(text))
+    return document
+
+
+def test_an_edit_analyses_only_the_function_that_it_touches():
+    assert edited(FIRST + SECOND).lane.analysed == ["pick", "other"]
+    assert edited(FIRST + SECOND, FIRST + SECOND.replace("1", "2")).lane.analysed == ["other"]
+
+
+def test_moving_a_function_analyses_nothing_and_moves_its_findings_and_fixes():
+    moved = "import os\n\n" + FIRST + SECOND
+    document = edited(FIRST + SECOND, moved)
+    assert document.lane.analysed == []
+    assert document.findings() == edited(moved).findings() != []
+
+
+def test_changing_what_a_name_stands_for_analyses_its_users():
+    loop = FIRST.replace("if cond > 0.0:", "for i in steps(2):").replace("    else:\n", "")
+    unrolled, run_time = (
+        f"from triton.language import {name} as steps\n{loop}{SECOND}" for name in ("static_range", "range")
+    )
+    assert edited(unrolled).findings() == []
+    document = edited(unrolled, run_time)
+    assert document.lane.analysed == ["pick"] and document.findings()
