@@ -238,6 +238,16 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Local:
+    """A variable as the compiler saw it in one statement. It has several types if compiled several times."""
+
+    location: Location
+    name: str
+    is_write: bool
+    types: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Build:
     """One specialization's result. `ir` maps the name of a stage to its text.
 
@@ -253,6 +263,7 @@ class Build:
     resources: Resources | None = None
     ir: Mapping[str, str] = field(default_factory=dict)
     decisions: tuple[Decision, ...] = ()
+    locals: tuple[Local, ...] = ()
     unresolved: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -23,6 +23,7 @@ from tileglass.dsls.dsl import Plan
 from tileglass.worker.protocol import KernelJob, ModelJob, Report
 
 _REMEMBERED = 256
+_REMEMBERED_CHARACTERS = 32_000_000
 _MOST_REPAIRS = 6
 _RETRIES_PAST_FRONT_END = 2
 _SECONDS_TO_START = 120
@@ -63,9 +64,9 @@ class Builder:
         plan: Plan,
         specialization: Specialization,
         order: Order,
-        on_front_end: Callable[[Build], None] = lambda _: None,
+        on_progress: Callable[[Build | None], None] = lambda _: None,
     ) -> Build:
-        """`on_front_end` gets the early stages while the GPU binary is still being made."""
+        """`on_progress` gets None when the build leaves the queue, then its early stages as a `Build`."""
         if order.python is None or not hasattr(os, "fork"):
             why = f"no interpreter has `{order.package}`; name one with `--python` or the `python` setting"
             return Build(specialization, Status.UNAVAILABLE, reason=why)
@@ -77,7 +78,8 @@ class Builder:
         if plan.obstacle:
             return Build(specialization, Status.UNDETERMINED, compiler, plan.obstacle)
         async with self._slots:
-            return await _Attempts(self, plan, order, on_front_end).settle(specialization)
+            on_progress(None)
+            return await _Attempts(self, plan, order, on_progress).settle(specialization)
 
     async def compile(
         self, plan: Plan, specialization: Specialization, order: Order, on_front_end: Callable[[Build], None]
@@ -107,9 +109,13 @@ class Builder:
         build = outcomes.finished_build(build, report, end, order.seconds)
         if build.status in (Status.OK, Status.ERROR):
             self._results[key] = build
-            if len(self._results) > _REMEMBERED:
-                self._results.popitem(last=False)
+            self._forget_oldest()
         return build
+
+    def _forget_oldest(self) -> None:
+        size = sum(len(text) for build in self._results.values() for text in build.ir.values())
+        while len(self._results) > _REMEMBERED or (size > _REMEMBERED_CHARACTERS and len(self._results) > 1):
+            size -= sum(map(len, self._results.popitem(last=False)[1].ir.values()))
 
     def model_worker(self) -> WorkerProcess:
         """It runs in our own interpreter and gets only data, so it needs no trust."""

@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import importlib.util
 import os
 import sys
 from pathlib import Path
 
 
-def find_interpreter(package: str, project: Path | None) -> str | None:
+def find_interpreter(package: str, project: Path | None, editors_choice: str | None = None) -> str | None:
     """The first that has `package`, of the active environment, the project's `.venv` and our own."""
-    active = [Path(given) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (given := os.environ.get(name))]
-    for prefix in (*active, *([project / ".venv"] if project else [])):
-        python = prefix / "bin" / "python"
+    prefixes = [Path(given) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (given := os.environ.get(name))]
+    prefixes += [project / ".venv"] if project else []
+    for python in (
+        *([editors_choice] if editors_choice else []),
+        *(str(p / "bin" / "python") for p in prefixes),
+    ):
         # By the package and not its metadata: other distributions, such as pytorch-triton, bring it too.
-        if python.exists() and any(prefix.glob(f"lib/python3*/site-packages/{package}/__init__.py")):
-            return str(python)
+        if Path(python).exists() and any(
+            (site / package / "__init__.py").exists() for site in _sites(python)
+        ):
+            return python
     return own_interpreter(package)
+
+
+def installed_version(python: str, package: str) -> str | None:
+    """From the metadata beside an interpreter, which is not run."""
+    for site in _sites(python):
+        for found in importlib.metadata.distributions(path=[str(site)]):
+            if found.name == package or package in (found.read_text("top_level.txt") or "").split():
+                return found.version
+    return None
+
+
+def _sites(python: str) -> list[Path]:
+    return sorted(Path(python).parent.parent.glob("lib/python3*/site-packages"))
 
 
 def own_interpreter(package: str) -> str | None:

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from tileglass.builds.targets import TARGETS
-from tileglass.core import Build, Decision, Failure, Location, Resources, Specialization, Status
+from tileglass.core import Build, Decision, Failure, Local, Location, Resources, Specialization, Status
 from tileglass.worker.protocol import End, Report
 
 _MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
@@ -39,6 +39,10 @@ def partial_build(specialization: Specialization, compiler: str, report: Report)
         decisions=tuple(
             Decision(Location(*d["place"]), frozenset(d["outcomes"]), tuple((n, t) for n, t in d["yields"]))
             for d in report.get("decisions", [])
+        ),
+        locals=tuple(
+            Local(Location(*v["place"]), v["name"], v["is_write"], tuple(v["types"]))
+            for v in report.get("values", [])
         ),
         unresolved=report.get("unresolved", {}),
     )

@@ -114,7 +114,7 @@ class _Consent:
 
 async def _build(contexts: dict[CheckedFile, Context], options: CheckOptions) -> None:
     builder = Builder()
-    batch = Batch(builder, options.depth, options.all_configs)
+    batch = Batch(builder, options.depth, slice(None) if options.all_configs else None)
     work = [(file, kernel, context) for file, context in contexts.items() for kernel in file.kernels]
     try:
         with _progress(len(work)) as advance:

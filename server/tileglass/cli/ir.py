@@ -20,13 +20,12 @@ from tileglass.ir.stages import STAGES, read_stage
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
 from tileglass.workspace.batch import Batch, CheckedFile, KernelResult, load
+from tileglass.workspace.ir_view import default_stage, heading
 from tileglass.workspace.orders import Context, context_for, folder_of
-from tileglass.workspace.previews import Code, Preview
 from tileglass.workspace.settings import Settings
-from tileglass.workspace.status import provenance
 
 
-def run_ir(place: str, name: str | None, stage: str | None, settings: Settings) -> int:
+def run_ir(place: str, name: str | None, stage: str | None, config: int, settings: Settings) -> int:
     path, line = _split(place)
     loaded = load(path)
     file = CheckedFile(path, loaded[0]) if loaded else None
@@ -44,7 +43,7 @@ def run_ir(place: str, name: str | None, stage: str | None, settings: Settings) 
     kernels = _chosen(file, name, at_line)
     if at_line and line and previews.statement_at(at_line.function.node, line) is None:
         line = None
-    return asyncio.run(_Printer(file, stage, line, at_line).run(kernels, context))
+    return asyncio.run(_Printer(file, stage, config, line, at_line).run(kernels, context))
 
 
 def _split(place: str) -> tuple[Path, int | None]:
@@ -73,6 +72,7 @@ def _chosen(file: CheckedFile, name: str | None, at_line: Traced | None) -> list
 class _Printer:
     file: CheckedFile
     stage: str | None
+    config: int
     line: int | None
     at_line: Traced | None
 
@@ -80,10 +80,15 @@ class _Printer:
         builder = Builder()
         stages = (self.stage,) if self.stage else previews.PREVIEW_STAGES
         batch = Batch(
-            builder, Depth.IR if set(stages) <= set(previews.PREVIEW_STAGES) else Depth.GPU, stages=stages
+            builder,
+            Depth.IR if set(stages) <= set(previews.PREVIEW_STAGES) else Depth.GPU,
+            slice(self.config - 1, self.config),
+            stages,
         )
         try:
             await asyncio.gather(*(batch.build(self.file, kernel, context) for kernel in kernels))
+            if not any(kernel.builds for kernel in kernels) and kernels:
+                raise UserError(f"there is no configuration {self.config}")
             kernels = [kernel for kernel in kernels if self._reaches_line(kernel)]
             printed = [kernel for kernel in kernels if self._print_builds(kernel)]
             unbuilt = [self.at_line] if self.at_line else [k.traced for k in kernels if k not in printed]
@@ -107,14 +112,13 @@ class _Printer:
         return bool(built)
 
     def _print_build(self, name: str, build: Build, anchors: Anchors) -> None:
-        stage = self.stage or ("ttir" if "ttir" in build.ir else "source")
+        stage = self.stage or default_stage(build)
+        if stage not in build.ir:
+            note(f"`{name}` has no stage `{stage}`")
+            return
         comment, listing = STAGES[stage].comment, read_stage(stage, build.ir[stage])
-        guessed = ", ".join(build.specialization.guessed)
-        heading = f"{comment} {name}, {stage}: {provenance(build)}" + (
-            f"; guessed {guessed}" if guessed else ""
-        )
         if self.line is None or self.at_line is None:
-            click.echo(f"{heading}\n{listing.text}")
+            click.echo(f"{heading(name, stage, build)}\n{listing.text}")
             return
         found = previews.region_at(analyse(self.at_line), self.line, None)
         if (
@@ -122,21 +126,23 @@ class _Printer:
             and self.stage is None
             and (preview := previews.built_preview(found[0], build, anchors, None))
         ):
-            _print_preview(preview)
+            click.echo(preview.as_text())
             return
         statement = previews.statement_at(self.at_line.function.node, self.line)
         assert statement
         ops = select(listing, previews.from_lines(anchors, statement))
-        click.echo(heading)
+        click.echo(heading(name, stage, build))
         click.echo(excerpt(listing, ops) or f"{comment} line {self.line} leaves nothing at this stage")
 
     async def _print_model(self, traced: Traced, builder: Builder) -> None:
         flow = analyse(traced)
         found = previews.region_at(flow, self.line, None) if self.line else None
         if self.line and not found:
-            _print_preview(await previews.model_lines(flow, self.line, builder))
+            click.echo((await previews.model_lines(flow, self.line, builder)).as_text())
         else:
-            _print_preview(await previews.model_preview(flow, found[0] if found else None, builder, None))
+            click.echo(
+                (await previews.model_preview(flow, found[0] if found else None, builder, None)).as_text()
+            )
 
     def _report_failures(self, kernels: list[KernelResult]) -> int:
         failed = [
@@ -152,9 +158,3 @@ class _Printer:
             if build.failure is None:
                 note(f"`{kernel.traced.function.name}` is {build.status}: {build.reason}")
         return int(bool(failed))
-
-
-def _print_preview(preview: Preview) -> None:
-    click.echo(f"// {preview.origin}")
-    for part in preview.parts:
-        click.echo(part.text if isinstance(part, Code) else f"// {part.replace('**', '')}")

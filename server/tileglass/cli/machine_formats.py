@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from tileglass.cli.text_format import Results
 from tileglass.core import ArgumentValue, Build, Finding, Severity, Span
-from tileglass.workspace.explanations import EXPLANATIONS
+from tileglass.rules.explanations import codes, explanation
 
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 
@@ -111,7 +111,8 @@ def as_sarif(results: Results) -> str:
         for file, findings in results
         for finding in findings
     ]
-    rules = [{"id": code, "help": {"text": text, "markdown": text}} for code, text in EXPLANATIONS.items()]
+    pages = {code: explanation(code) for code in codes()}
+    rules = [{"id": code, "help": {"text": text, "markdown": text}} for code, text in pages.items()]
     driver = {"name": "tileglass", "version": version("tileglass"), "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": found}
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1)

@@ -12,6 +12,7 @@ import click
 from tileglass.builds.targets import TARGETS
 from tileglass.core import Depth, UserError
 from tileglass.ir.stages import STAGES
+from tileglass.rules import explanations
 from tileglass.workspace.settings import Settings, interpreter_path
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -95,25 +96,41 @@ def check(
 @click.argument("place", metavar="FILE[:LINE]")
 @click.option("--kernel", metavar="NAME", help="The default is every kernel in the file.")
 @click.option("--stage", type=click.Choice(list(STAGES)), help="The default is ttir, or else the model.")
+@click.option(
+    "--config", type=click.IntRange(1), metavar="N", help="Which pin or autotune configuration, from 1."
+)
 @_build_options
 def ir(
-    place: str, kernel: str | None, stage: str | None, python: str | None, targets: tuple[str, ...]
+    place: str,
+    kernel: str | None,
+    stage: str | None,
+    config: int | None,
+    python: str | None,
+    targets: tuple[str, ...],
 ) -> None:
     """Print a kernel's IR, or just what one line became. This runs the kernel's code."""
     from tileglass.cli.ir import run_ir
 
-    sys.exit(run_ir(place, kernel, stage, _settings(python, targets, consent=True)))
+    sys.exit(run_ir(place, kernel, stage, config or 1, _settings(python, targets, consent=True)))
 
 
 @main.command()
 @click.argument("rule")
 def explain(rule: str) -> None:
     """Explain a diagnostic by its code."""
-    from tileglass.workspace.explanations import EXPLANATIONS
+    if rule not in explanations.codes():
+        raise UserError(f"there is no rule `{rule}`; there are {', '.join(explanations.codes())}")
+    click.echo(explanations.explanation(rule), nl=False)
 
-    if rule not in EXPLANATIONS:
-        raise UserError(f"there is no rule `{rule}`; there are {', '.join(EXPLANATIONS)}")
-    click.echo(f"# {rule}\n\n{EXPLANATIONS[rule]}")
+
+@main.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path), default=".")
+@_build_options
+def doctor(path: Path, python: str | None, targets: tuple[str, ...]) -> None:
+    """Say which compilers, targets, settings and trust apply to a file or folder."""
+    from tileglass.cli.doctor import run_doctor
+
+    run_doctor(path, _settings(python, targets, consent=False))
 
 
 @main.command()

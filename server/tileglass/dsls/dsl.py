@@ -65,6 +65,9 @@ class Plan(Protocol):
 
     def blame(self, build: Build) -> Blame: ...
 
+    def pin(self, specialization: Specialization) -> str:
+        """What follows `# tileglass:` in a comment that asks for this build."""
+
 
 class Compiler(Protocol):
     package: str

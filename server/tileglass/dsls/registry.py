@@ -18,7 +18,7 @@ def may_have_kernels(text: str) -> bool:
 
 
 def traced_functions(module: Module) -> list[Traced]:
-    found = [traced for dsl in DSLS if dsl.name in module.text.string for traced in dsl.traced(module)]
+    found = [traced for dsl in DSLS if module.names_package(dsl.name) for traced in dsl.traced(module)]
     return sorted(found, key=lambda traced: traced.function.node.lineno)
 
 

@@ -84,6 +84,14 @@ class Flow:
                     if write.access or not self._is_harmless(region, merge):
                         yield Escape(write, region, read, _route(region, merge, read))
 
+    def carried(self, region: Region) -> list[str]:
+        """The names that a run-time region yields for itself, and that something needs."""
+        needed = {merge.name for merge in region.merges if merge in self.needs}
+        inside = (write for write in self.graph.writes if write.is_assignment and region.holds(write.arm))
+        return list(
+            dict.fromkeys(w.name for w in inside if w.name in needed and self.profile.carries(region, w))
+        )
+
     def is_lost(self, write: Write) -> bool:
         """Whether some run-time region around a write fails to carry it, needed or not."""
         arm = write.arm

@@ -16,18 +16,19 @@ class Stage:
     """`vendor` is None for a stage that every target has."""
 
     read: Callable[[str], Listing]
+    syntax: str
     comment: str
     vendor: str | None = None
 
 
 STAGES = {
-    "source": Stage(read_mlir, "//"),
-    "ttir": Stage(read_mlir, "//"),
-    "ttgir": Stage(read_mlir, "//"),
-    "llir": Stage(read_llvm, ";"),
-    "ptx": Stage(read_assembly, "//", "NVIDIA"),
-    "sass": Stage(read_sass, "//", "NVIDIA"),
-    "amdgcn": Stage(read_assembly, ";", "AMD"),
+    "source": Stage(read_mlir, "mlir", "//"),
+    "ttir": Stage(read_mlir, "mlir", "//"),
+    "ttgir": Stage(read_mlir, "mlir", "//"),
+    "llir": Stage(read_llvm, "llvm", ";"),
+    "ptx": Stage(read_assembly, "ptx", "//", "NVIDIA"),
+    "sass": Stage(read_sass, "sass", "//", "NVIDIA"),
+    "amdgcn": Stage(read_assembly, "amdgcn", ";", "AMD"),
 }
 
 

@@ -10,8 +10,11 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from tileglass.lsp.actions import Actions
 from tileglass.lsp.diagnostics import Diagnostics
+from tileglass.lsp.progress import Progress
 from tileglass.workspace.document import Document
+from tileglass.workspace.lenses import lenses
 from tileglass.workspace.session import Session
 from tileglass.workspace.settings import Settings, read_settings
 
@@ -29,7 +32,8 @@ class Client:
         self.initial_settings: object = None
         self._pushed_settings: object = None
         self._pulled_settings: dict[Path | None, object] = {}
-        self._is_refresh_due = False
+        self._changed: set[Document] = set()
+        self._progress = Progress(server)
 
     @property
     def encoding(self) -> str:
@@ -43,19 +47,47 @@ class Client:
     def diagnostics(self, document: Document) -> Diagnostics:
         return Diagnostics(document, self.encoding, self.session.project)
 
-    def results_changed(self, document: Document) -> None:
+    def actions(self, document: Document) -> Actions:
+        return Actions(document, self.encoding, self.diagnostics(document))
+
+    def findings_changed(self, document: Document) -> None:
         found = self.diagnostics(document).all()
         self._server.text_document_publish_diagnostics(
             types.PublishDiagnosticsParams(document.uri, found, version=self.revisions.get(document.uri))
         )
-        if (document.kernels or document.is_untrusted) and not self._is_refresh_due:
-            self._is_refresh_due = True
-            asyncio.get_running_loop().call_soon(self._refresh)
 
-    def _refresh(self) -> None:
-        self._is_refresh_due = False
+    def builds_changed(self, document: Document) -> None:
+        """Changes that come together are told together."""
+        if document.version is None:
+            return
+        if not self._changed:
+            asyncio.get_running_loop().call_soon(self._tell_changes)
+        self._changed.add(document)
+
+    def _tell_changes(self) -> None:
+        changed, self._changed = self._changed, set()
+        for document in changed:
+            statuses = [
+                {"line": lens.span.line - 1, "lines": lens.lines, "title": lens.title}
+                for lens in lenses(document)
+            ]
+            self._server.protocol.notify("tileglass/status", {"uri": document.uri, "kernels": statuses})
         if self._abilities.code_lens and self._abilities.code_lens.refresh_support:
             self._server.workspace_code_lens_refresh(None)
+        if self._abilities.inlay_hint and self._abilities.inlay_hint.refresh_support:
+            self._server.workspace_inlay_hint_refresh(None)
+
+    def working(self, what: str) -> contextlib.AbstractContextManager[None]:
+        return self._progress.working(what)
+
+    def watch_settings_files(self) -> None:
+        watching = self._abilities.did_change_watched_files
+        if watching and watching.dynamic_registration:
+            options = types.DidChangeWatchedFilesRegistrationOptions(
+                [types.FileSystemWatcher("**/pyproject.toml")]
+            )
+            registration = types.Registration("settings", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+            self._server.client_register_capability(types.RegistrationParams([registration]))
 
     def warn(self, message: str) -> None:
         self._server.window_show_message(

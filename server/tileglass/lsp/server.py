@@ -17,10 +17,10 @@ from pygls.uris import to_fs_path
 
 from tileglass.core import Edit
 from tileglass.lsp.client import Client
-from tileglass.lsp.hover import hover
+from tileglass.lsp.extensions import answer_extensions
+from tileglass.lsp.features import answer_requests
 from tileglass.lsp.positions import Positions
 from tileglass.source.text import Text
-from tileglass.workspace.inspection import statuses
 
 
 class _Protocol(LanguageServerProtocol):
@@ -40,7 +40,8 @@ def create_server() -> LanguageServer:
     client = Client(server)
     _follow_workspace(server, client)
     _follow_documents(server, client)
-    _answer_requests(server, client)
+    answer_requests(server, client)
+    answer_extensions(server, client)
     return server
 
 
@@ -64,6 +65,14 @@ def _follow_workspace(server: LanguageServer, client: Client) -> None:
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def change_settings(params: types.DidChangeConfigurationParams) -> None:
         client.change_settings(params.settings)
+
+    @server.feature(types.INITIALIZED)
+    def initialized(params: types.InitializedParams) -> None:
+        client.watch_settings_files()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+    def change_files(params: types.DidChangeWatchedFilesParams) -> None:
+        client.session.rebuild_all()
 
     @server.feature(types.SHUTDOWN)
     async def shut_down(params: None) -> None:
@@ -102,34 +111,6 @@ def _follow_documents(server: LanguageServer, client: Client) -> None:
         session.close(params.text_document.uri)
         client.revisions.pop(params.text_document.uri, None)
         server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
-
-
-def _answer_requests(server: LanguageServer, client: Client) -> None:
-    documents = client.session.documents
-
-    @server.feature(types.TEXT_DOCUMENT_HOVER)
-    async def on_hover(params: types.HoverParams) -> types.Hover | None:
-        document = documents.get(params.text_document.uri)
-        return (
-            await hover(document, params.position, client.encoding, client.session.builder)
-            if document
-            else None
-        )
-
-    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
-    def on_code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
-        document = documents.get(params.text_document.uri)
-        return client.diagnostics(document).actions(params.range) if document else []
-
-    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
-    def on_code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
-        if (document := documents.get(params.text_document.uri)) is None:
-            return []
-        positions = Positions(document.text, client.encoding)
-        return [
-            types.CodeLens(positions.range(span), types.Command(title=title, command=""))
-            for span, title in statuses(document)
-        ]
 
 
 def serve() -> None:

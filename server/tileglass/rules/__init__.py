@@ -1,1 +1,1 @@
-"""The rules that DSLs share, one a file. A rule's docstring is its explanation."""
+"""The rules that DSLs share, one a file. `pages/` explains every diagnostic code."""

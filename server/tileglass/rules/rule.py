@@ -18,7 +18,6 @@ _READ = {
 @dataclass(frozen=True)
 class Rule:
     code: str
-    explanation: str | None
     check: Callable[[Flow], Iterable[Finding]]
 
 

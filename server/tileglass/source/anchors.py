@@ -50,6 +50,11 @@ class Anchors:
                         return anchor
         return on_line[0][1]
 
+    @property
+    def kernel(self) -> Function:
+        # A slice ends with its kernel.
+        return self._current(list(self._slice.chunks.values())[-1].functions[0])
+
     def covers(self, function: Function) -> bool:
         inside = (f for chunk in self._slice.chunks.values() for f in chunk.functions)
         return any(self._current(f) is function for f in inside)

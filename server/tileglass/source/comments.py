@@ -35,12 +35,18 @@ def pin_comments(function: Function) -> tuple[PinComment, ...]:
     return tuple(found)
 
 
-def ignored_rules(line: str) -> set[str]:
-    if "tileglass" not in line:
-        return set()
+def comment_on(line: str) -> str | None:
+    """Empty if a line has none; None if the line ends inside a string."""
+    comment = ""
     try:
-        tokens = tokenize.generate_tokens(io.StringIO(line.strip()).readline)
-        comment = next((token.string for token in tokens if token.type == tokenize.COMMENT), "")
-    except (tokenize.TokenError, SyntaxError):
-        return set()
-    return {rule.strip() for found in _IGNORE.findall(comment) for rule in found.split(",")}
+        for token in tokenize.generate_tokens(io.StringIO(line.strip()).readline):
+            comment = token.string if token.type == tokenize.COMMENT else comment
+    except (tokenize.TokenError, SyntaxError) as error:
+        # An open bracket is an error too, for a line on its own, but it can take a comment.
+        return None if "string" in str(error) else comment
+    return comment
+
+
+def ignored_rules(line: str) -> set[str]:
+    comment = comment_on(line) if "tileglass" in line else None
+    return {rule.strip() for found in _IGNORE.findall(comment or "") for rule in found.split(",")}

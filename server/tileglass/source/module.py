@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from pathlib import Path
 from tileglass.core import Span, UserError
 from tileglass.source import syntax
 from tileglass.source.text import BOM, Text
+
+_MAGIC = re.compile(r"^[%!]", re.MULTILINE)
 
 
 class Unparsable(UserError):
@@ -143,17 +146,27 @@ class Function:
 
 
 class Module:
-    def __init__(self, text: Text, path: Path | None = None) -> None:
+    """For a notebook's cell, `cell_imports` has the import statements of the other cells."""
+
+    def __init__(self, text: Text, path: Path | None = None, cell_imports: str | None = None) -> None:
         self.text = text
+        self._cell_imports = cell_imports
+        code = text.string.removeprefix(BOM)
         self.path = path
         try:
             with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(text.string.removeprefix(BOM))
+                self.tree = ast.parse(code if cell_imports is None else _MAGIC.sub("#", code))
         except SyntaxError as error:
             raise Unparsable(f"line {error.lineno}: {error.msg}" if error.lineno else error.msg) from error
         except (ValueError, RecursionError, MemoryError) as error:
             raise Unparsable(str(error) or "it is nested too deeply") from error
-        self.scope = Scope(self.tree.body)
+        self.scope = Scope([*ast.parse(cell_imports or "").body, *self.tree.body])
+
+    def with_text(self, text: Text) -> Module:
+        return Module(text, self.path, self._cell_imports)
+
+    def names_package(self, package: str) -> bool:
+        return package in self.text.string or package in (self._cell_imports or "")
 
     @cached_property
     def functions(self) -> dict[str, Function]:

@@ -94,6 +94,17 @@ class Text:
             done = self.offset(edit.span.end_line, edit.span.end_column)
         return "".join([*pieces, self.string[done:]])
 
+    def edits_to(self, other: Text) -> list[Edit]:
+        """Of whole lines, so that an editor's cursor and marks stay put elsewhere."""
+        end = self.line_span(len(self.lines)).end
+
+        def start_of(index: int) -> Span:
+            return Span(index + 1, 0, index + 1, 0) if index < len(self.lines) else end
+
+        blocks = SequenceMatcher(None, self.lines, other.lines).get_opcodes()
+        changed = (block[1:] for block in blocks if block[0] != "equal")
+        return [Edit(start_of(i).to(start_of(j)), "".join(other.lines[k:m])) for i, j, k, m in changed]
+
 
 class LineMap:
     """Where the lines of one text are in another."""

@@ -80,12 +80,22 @@ class DecisionReport(TypedDict):
     yields: list[tuple[str, str]]
 
 
+class ValueReport(TypedDict):
+    """A local that the statement at `place` reads or writes, with each type that it had there."""
+
+    place: Place
+    name: str
+    is_write: bool
+    types: list[str]
+
+
 class Report(TypedDict, total=False):
     """Part of a job's result. `ir` adds to the stages so far; other keys replace earlier ones."""
 
     unresolved: dict[str, str]
     ir: dict[str, str]
     decisions: list[DecisionReport]
+    values: list[ValueReport]
     resources: dict[str, int]
     error: ErrorReport
     unsupported: str

@@ -68,12 +68,14 @@ def load(path: Path) -> tuple[Module, str] | None:
 
 
 class Batch:
+    """`configs` picks among each kernel's configurations; None is the first under each pin."""
+
     def __init__(
-        self, builder: Builder, depth: Depth, all_configs: bool = False, stages: tuple[str, ...] = ()
+        self, builder: Builder, depth: Depth, configs: slice | None = None, stages: tuple[str, ...] = ()
     ):
         self._builder = builder
         self._depth = depth
-        self._all_configs = all_configs
+        self._configs = configs
         self._stages = stages
         self._project = Project()
         # Planning runs just ahead of building, so that the cores are busy from the start.
@@ -98,6 +100,12 @@ class Batch:
                 plan = kernel.plan = make_plan(
                     dsl.compiler, kernel.traced.function, self._project, file.version.mentions
                 )
-                wanted = [s for target in targets for s in plan.specializations(target, self._all_configs)]
+                wanted = [
+                    s
+                    for target in targets
+                    for s in plan.specializations(target, self._configs is not None)[
+                        self._configs or slice(None)
+                    ]
+                ]
                 kernel.builds = await asyncio.gather(*(self._builder.build(plan, s, order) for s in wanted))
         on_done()

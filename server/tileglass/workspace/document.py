@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tileglass.core import Build, Finding, Span, Specialization
+from tileglass.core import Build, Finding, Resources, Span, Specialization
 from tileglass.dsls.dsl import Plan, Traced
 from tileglass.dsls.registry import may_have_kernels, traced_functions
 from tileglass.source import syntax
@@ -18,6 +18,7 @@ from tileglass.source.module import Function, Module, Unparsable
 from tileglass.source.project import Project
 from tileglass.source.text import LineMap, Text
 from tileglass.workspace.build_findings import build_findings, merged
+from tileglass.workspace.orders import Context
 from tileglass.workspace.source_lane import SourceLane, without_ignored
 
 
@@ -50,22 +51,35 @@ class Version:
 
 @dataclass
 class Slot:
-    """One build of a kernel. `build` may hold just the early stages until it `is_done`."""
+    """One build of a kernel. `build` may hold just the early stages until it `is_done`.
+
+    `before` has the figures of the last earlier build that had any.
+    """
 
     specialization: Specialization
+    before: Resources | None = None
     build: Build | None = None
+    has_started: bool = False
     is_done: bool = False
+
+    @property
+    def waiting(self) -> str:
+        return "building" if self.has_started else "queued"
 
 
 @dataclass
 class KernelBuilds:
-    """`version` is the newest that the plan is known to be true of. `identity` tells equal work."""
+    """`version` is the newest that the plan is known to be true of. `identity` tells equal work.
+
+    `earlier` is the last different plan that compiled, to compare with.
+    """
 
     key: str
     plan: Plan
     version: Version
     identity: object
     slots: list[Slot]
+    earlier: Plan | None = None
     task: asyncio.Task[None] | None = None
     anchors: Anchors = field(init=False)
 
@@ -75,6 +89,16 @@ class KernelBuilds:
     @property
     def kernel(self) -> Function:
         return self.version.module.functions[self.key]
+
+    def config_of(self, slot: Slot) -> int:
+        """Its place among its target's configurations, which are listed pin by pin."""
+        same_target = [s for s in self.slots if s.specialization.target == slot.specialization.target]
+        if len(same_target) == 1:
+            return 0
+        per_pin = len(self.plan.specializations(slot.specialization.target, all_configs=True)) // len(
+            same_target
+        )
+        return per_pin * next(number for number, other in enumerate(same_target) if other is slot)
 
     def advance(self, version: Version) -> bool:
         """Moves on to a newer version if the plan is still true of it."""
@@ -93,6 +117,18 @@ class KernelBuilds:
             m.path and (now := project.load(m.path)) and now.text.string == m.text.string for m in others
         )
 
+    def succeeded_by(
+        self, plan: Plan, version: Version, identity: object, wanted: list[Specialization]
+    ) -> KernelBuilds:
+        figures: dict[str, list[Resources | None]] = {}
+        for slot in self.slots:
+            latest = slot.build.resources if slot.build and slot.is_done else None
+            figures.setdefault(slot.specialization.target, []).append(latest or slot.before)
+        slots = [Slot(s, (figures.get(s.target) or [None]).pop(0)) for s in wanted]
+        has_compiled = any(slot.build and slot.build.ir for slot in self.slots)
+        earlier = self.plan if has_compiled and plan is not self.plan else self.earlier
+        return KernelBuilds(self.key, plan, version, identity, slots, earlier)
+
     def cancel(self) -> None:
         if self.task:
             self.task.cancel()
@@ -108,14 +144,17 @@ class Document:
         self.version: Version | None = None
         self.kernels: dict[str, KernelBuilds] = {}
         self.is_untrusted = False
+        self.cell_imports: str | None = None
+        self.context: Context | None = None
         self.lane = SourceLane()
         self._project = project
 
     def update(self, text: Text) -> None:
         self.text = text
         try:
-            has_kernels = may_have_kernels(text.string)
-            self.version = Version(Module(text, self.path), self.lane) if has_kernels else None
+            has_kernels = may_have_kernels(text.string + (self.cell_imports or ""))
+            module = Module(text, self.path, self.cell_imports) if has_kernels else None
+            self.version = Version(module, self.lane) if module else None
         except Unparsable:
             pass  # Half-typed: the last good version stands in.
 
@@ -126,6 +165,13 @@ class Document:
     def is_fresh(self, builds: KernelBuilds) -> bool:
         is_same = self.version is not None and builds.advance(self.version)
         return is_same and self.parses and builds.sources_are_current(self._project)
+
+    def line_then(self, version: Version, line: int) -> int | None:
+        """The line of an earlier version that is now `line`, if it is unchanged."""
+        if version.module.text is self.text:
+            return line
+        shift = LineMap(self.text, version.module.text).shift(line, line)
+        return None if shift is None else line + shift
 
     def follow(self, module: Module, span: Span) -> Span | None:
         """Where a span of an earlier version is in the text now."""

@@ -25,7 +25,7 @@ def fix_all(module: Module, unsafe: bool) -> tuple[Module, int]:
         if not edits:
             break
         try:
-            module = Module(Text(module.text.edited(edits)), module.path)
+            module = module.with_text(Text(module.text.edited(edits)))
         except Unparsable:
             break
         count += made

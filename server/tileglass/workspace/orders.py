@@ -22,7 +22,9 @@ class Context:
     project: Path | None
 
     def order(self, compiler: Compiler, depth: Depth, stages: tuple[str, ...] = ()) -> Order:
-        python = self.settings.python or find_interpreter(compiler.package, self.project)
+        python = self.settings.python or find_interpreter(
+            compiler.package, self.project, self.settings.environment
+        )
         return Order(python, compiler.package, depth, self.settings.seconds, stages)
 
 
@@ -32,7 +34,7 @@ def context_for(path: Path | None, folder: Path | None, given: Settings, complai
     settings = project_settings(root, complain)
     # Trust in a subfolder does not extend to an interpreter that the project above it names.
     if root and not (given.trusted or trust.is_trusted(root)):
-        return Context(given.over(replace(settings, python=None)), None)
+        return Context(given.over(replace(settings, python=None, environment=None)), None)
     return Context(given.over(settings), root)
 
 

@@ -39,3 +39,6 @@ class _NoPlan:
 
     def blame(self, build: Build) -> Blame:
         return Blame(self.obstacle)
+
+    def pin(self, specialization: Specialization) -> str:
+        return ""

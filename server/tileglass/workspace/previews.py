@@ -18,6 +18,7 @@ from tileglass.ir.model import lower
 from tileglass.ir.stages import read_stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchor, Anchors
+from tileglass.workspace import markdown
 from tileglass.workspace.status import provenance
 
 PREVIEW_STAGES = ("source", "ttir")
@@ -35,6 +36,16 @@ class Preview:
 
     parts: list[str | Code]
     origin: str
+
+    def as_text(self) -> str:
+        """As IR, with the prose in comments."""
+        return "\n".join(
+            p.text if isinstance(p, Code) else f"// {p.replace('**', '')}" for p in (self.origin, *self.parts)
+        )
+
+    def as_markdown(self) -> str:
+        parts = [f"```mlir\n{part.text}\n```" if isinstance(part, Code) else part for part in self.parts]
+        return "\n\n".join([*parts, f"*{self.origin}*"])
 
 
 def region_at(flow: Flow, line: int, column: int | None) -> tuple[Region, Span] | None:
@@ -89,7 +100,7 @@ def _compile_time(region: Region, outcomes: frozenset[str] = frozenset()) -> str
 
 
 def _yields(yields: Sequence[tuple[str, str]]) -> str:
-    return ", ".join(f"`{name}: {kind}`" for name, kind in yields) or "nothing"
+    return ", ".join(markdown.code(f"{name}: {kind}") for name, kind in yields) or "nothing"
 
 
 def _run_time(
@@ -177,7 +188,7 @@ async def model_preview(
                 parts.append("This verifies, so the compiler will say nothing.")
     except Unavailable as error:
         return _no_model(error)
-    return Preview(parts, _model_origin(version))
+    return Preview(parts, model_origin(version))
 
 
 async def model_lines(flow: Flow, line: int, builder: Builder) -> Preview:
@@ -191,7 +202,7 @@ async def model_lines(flow: Flow, line: int, builder: Builder) -> Preview:
     listing = read_mlir(report["ir"]["model"])
     ops = select(listing, lambda op: bool(op.places) and op.places[0].line == first)
     return Preview(
-        [Code(excerpt(listing, ops)) if ops else f"Line {line} emits no op."], _model_origin(version)
+        [Code(excerpt(listing, ops)) if ops else f"Line {line} emits no op."], model_origin(version)
     )
 
 
@@ -199,13 +210,13 @@ def _no_model(error: Unavailable) -> Preview:
     return Preview(["There is no model:", Code(f"// {error}")], "model")
 
 
-def _model_origin(version: str) -> str:
+def model_origin(version: str) -> str:
     return f"model, checked by the verifier of {version}; not a compiler's output"
 
 
 def _verdict(message: str, lines: list[int]) -> str:
     where = f": line {lines[0]} uses a value that is made on line {lines[1]}" if len(lines) == 2 else ""
-    return f"MLIR's verifier rejects this with `{message.replace('`', '')}`{where}."
+    return f"MLIR's verifier rejects this with {markdown.code(message)}{where}."
 
 
 def statement_at(function: ast.FunctionDef, line: int) -> ast.stmt | None:

@@ -10,28 +10,39 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Coroutine
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from tileglass.builds.builder import Builder, Order
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Build, Depth, Status, UserError
 from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.ir.layouts import LAYOUT_STAGE
 from tileglass.source.module import Module
-from tileglass.source.project import Project
+from tileglass.source.notebooks import imports_of
+from tileglass.source.project import Project, project_root
 from tileglass.source.text import Text
 from tileglass.workspace import trust
 from tileglass.workspace.document import Document, KernelBuilds, Slot, Version
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.planning import make_plan
 from tileglass.workspace.previews import PREVIEW_STAGES
-from tileglass.workspace.settings import Settings
+from tileglass.workspace.settings import Settings, project_settings
+from tileglass.workspace.status import status_line
 
+Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
 
 
 class Editor(Protocol):
-    def results_changed(self, document: Document) -> None: ...
+    def findings_changed(self, document: Document) -> None: ...
+
+    def builds_changed(self, document: Document) -> None: ...
+
+    def working(self, what: str) -> AbstractContextManager[None]:
+        """Surrounds work that may take long enough to show progress for."""
 
     def warn(self, message: str) -> None: ...
 
@@ -59,14 +70,44 @@ class Session:
         self.build(document)
 
     def change(self, document: Document, text: Text) -> None:
-        document.update(text)
-        self._editor.results_changed(document)
+        cells = self._cells_beside(document)
+        document.text = text
+        for each in cells or [document]:
+            imports = (
+                "".join(imports_of(cell.text.string) for cell in cells if cell is not each) if cells else None
+            )
+            if each is document or imports != each.cell_imports:
+                each.cell_imports = imports
+                each.update(each.text)
+                self._editor.findings_changed(each)
+        for each in self._dependents(document):
+            self._editor.builds_changed(each)
+
+    def _cells_beside(self, document: Document) -> list[Document]:
+        """The cells of a notebook have one URI but for the fragment."""
+        notebook, is_cell, _ = document.uri.partition("#")
+        return [d for uri, d in self.documents.items() if is_cell and uri.startswith(f"{notebook}#")]
+
+    def _dependents(self, changed: Document) -> list[Document]:
+        """Itself, and the documents whose kernels use it."""
+        return [
+            document
+            for document in self.documents.values()
+            if document is changed
+            or any(
+                changed.path == source.path for b in document.kernels.values() for source in b.plan.sources
+            )
+        ]
 
     def save(self, saved: Document) -> None:
-        for document in self.documents.values():
-            sources = (module.path for builds in document.kernels.values() for module in builds.plan.sources)
-            if document is saved or saved.path in sources:
-                self.build(document)
+        for document in self._dependents(saved):
+            self.build(document)
+
+    def ask_again(self, document: Document) -> None:
+        """For a user who has changed their mind about a folder."""
+        if folder := self.folder(document):
+            self._questions[folder] = _start(self._ask(folder))
+            self._questions[folder].add_done_callback(lambda _: self.rebuild_all())
 
     def close(self, uri: str) -> None:
         if document := self.documents.pop(uri, None):
@@ -101,6 +142,12 @@ class Session:
         around = [folder for folder in self.folders if document.path.is_relative_to(folder)]
         return max(around, key=lambda folder: len(folder.parts)) if around else folder_of(document.path)
 
+    async def settings(self, document: Document) -> Settings:
+        """Those that are safe to read without trust; builds go by `context_for`."""
+        folder = self.folder(document)
+        root = (project_root(document.path) if document.path else None) or folder
+        return (await self._editor.settings(folder)).over(project_settings(root, self.warn))
+
     def _opened(self, path: Path) -> Module | None:
         versions = (d.version for d in self.documents.values() if d.path == path and d.version)
         return next((version.module for version in versions), None)
@@ -116,25 +163,28 @@ class Session:
                 self.builder.model_worker()
         kernels = [(traced, traced.dsl.compiler) for traced in version.entries if traced.dsl.compiler]
         context = await self._consent(document) if kernels else None
-        document.is_untrusted = bool(kernels) and context is None
+        document.context, document.is_untrusted = context, bool(kernels) and context is None
         self._drop_builds(document, frozenset(traced.function.key for traced, _ in kernels if context))
         for traced, compiler in kernels if context else []:
             assert context
             self._plan(document, version, traced, compiler, context)
             await asyncio.sleep(0)
-        self._editor.results_changed(document)
+        self._editor.findings_changed(document)
+        self._editor.builds_changed(document)
 
     async def _consent(self, document: Document) -> Context | None:
         folder = self.folder(document)
         settings = await self._editor.settings(folder)
         try:
-            trusted = settings.trusted
+            # What is not a file has no saves to rebuild on, and no folder to trust.
+            trusted = settings.trusted if document.path else False
             if trusted is None and document.path and folder:
                 trusted = trust.is_trusted(document.path)
                 if trusted is None:
                     document.is_untrusted = True
+                    self._editor.builds_changed(document)
                     if folder not in self._questions:
-                        self._questions[folder] = asyncio.create_task(self._ask(folder))
+                        self._questions[folder] = _start(self._ask(folder))
                     trusted = await asyncio.shield(self._questions[folder])
             return context_for(document.path, folder, settings, self.warn) if trusted else None
         except UserError as error:
@@ -160,29 +210,36 @@ class Session:
             if old and is_same
             else make_plan(compiler, traced.function, self.project, version.mentions)
         )
-        order = context.order(compiler, Depth.GPU, PREVIEW_STAGES)
+        order = context.order(compiler, Depth.GPU, (*PREVIEW_STAGES, LAYOUT_STAGE))
         specializations = [s for t in context.settings.build_targets for s in plan.specializations(t, False)]
         identity = order, plan.slice.modules, plan.obstacle, repr(specializations)
         if old and old.identity == identity and not any(_is_transient(slot) for slot in old.slots):
-            document.kernels[key] = KernelBuilds(key, plan, version, identity, old.slots, old.task)
+            document.kernels[key] = replace(old, plan=plan, version=version)
             return
         if old:
             old.cancel()
-        builds = document.kernels[key] = KernelBuilds(
-            key, plan, version, identity, list(map(Slot, specializations))
-        )
+            builds = old.succeeded_by(plan, version, identity, specializations)
+        else:
+            builds = KernelBuilds(key, plan, version, identity, list(map(Slot, specializations)))
+        document.kernels[key] = builds
         builds.task = _start(self._run(document, builds, order))
 
     async def _run(self, document: Document, builds: KernelBuilds, order: Order) -> None:
-        async def run(slot: Slot) -> None:
-            def on_front_end(early: Build) -> None:
-                slot.build = early
+        name = builds.kernel.name
 
-            slot.build = await self.builder.build(builds.plan, slot.specialization, order, on_front_end)
+        async def run(slot: Slot) -> None:
+            def on_progress(early: Build | None) -> None:
+                slot.has_started, slot.build = True, early
+                self._editor.builds_changed(document)
+
+            with self._editor.working(f"{name} for {slot.specialization.target}"):
+                slot.build = await self.builder.build(builds.plan, slot.specialization, order, on_progress)
             slot.is_done = True
+            _log.info("%s: %s (%s)", name, status_line(slot.build), slot.build.reason or order.python)
             if slot.build.status is Status.UNAVAILABLE:
                 self.warn(f"Kernels cannot be built: {slot.build.reason}")
-            self._editor.results_changed(document)
+            self._editor.findings_changed(document)
+            self._editor.builds_changed(document)
 
         await asyncio.gather(*map(run, builds.slots))
 
@@ -196,8 +253,8 @@ def _is_transient(slot: Slot) -> bool:
     )
 
 
-def _start(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    def log_failure(task: asyncio.Task[None]) -> None:
+def _start(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    def log_failure(task: asyncio.Task[Result]) -> None:
         if not task.cancelled() and task.exception():
             _log.error("a background task failed", exc_info=task.exception())
 

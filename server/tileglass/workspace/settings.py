@@ -17,12 +17,15 @@ Complain = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Settings:
-    """None is unset."""
+    """None is unset. `environment` is the editor's interpreter, which is used only if it has the DSL."""
 
     targets: tuple[str, ...] | None = None
     python: str | None = None
     trusted: bool | None = None
     timeout: float | None = None
+    environment: str | None = None
+    yield_hints: bool | None = None
+    type_hints: bool | None = None
 
     def over(self, base: Settings) -> Settings:
         given = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -66,6 +69,9 @@ _READERS: dict[str, Callable[[object, Path | None], Any]] = {
     "python": _python,
     "trusted": _switch,
     "timeout": _timeout,
+    "environment": _python,
+    "yield_hints": _switch,
+    "type_hints": _switch,
 }
 
 

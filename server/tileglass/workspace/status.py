@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from tileglass.core import Build, Status
+from collections.abc import Callable
+
+from tileglass.core import Build, Resources, Status
 
 _FAILED = {
-    Status.ERROR: "✗ does not compile",
-    Status.CRASHED: "✗ compiler crashed",
-    Status.TIMEOUT: "✗ timeout",
+    Status.ERROR: "✗ failed to compile",
+    Status.CRASHED: "✗ failed: the compiler crashed",
+    Status.TIMEOUT: "✗ failed: timeout",
     Status.UNDETERMINED: "? undetermined",
     Status.UNAVAILABLE: "? unavailable",
 }
@@ -17,24 +19,37 @@ def byte_size(count: int) -> str:
     return f"{count} B" if count < 1024 else f"{count / 1024:.1f}".removesuffix(".0") + " KiB"
 
 
-def status_line(build: Build) -> str:
+def status_line(build: Build, before: Resources | None = None) -> str:
+    """With `before`, each figure that has changed is followed by the difference."""
     target = build.specialization.target
     if build.status is not Status.OK:
         return f"{target} {_FAILED[build.status]}"
     guessed = ["guessed arguments"] if build.specialization.guessed else []
     if (used := build.resources) is None:
         return " · ".join([f"{target} ✓ passes the front end", *guessed])
+    before = before or used
+    registers = f"{target} {'✓' if used.fits else '✗'} {used.registers} regs"
+    spills = f"{byte_size(used.spill_bytes)} spilled" if used.spill_bytes else "no spills"
+    shared = f"{byte_size(used.shared_bytes)} of {byte_size(used.shared_limit)} shared"
     return " · ".join(
         [
-            f"{target} {'✓' if used.fits else '✗'} {used.registers} regs",
-            f"{byte_size(used.spill_bytes)} spilled" if used.spill_bytes else "no spills",
-            f"{byte_size(used.shared_bytes)} of {byte_size(used.shared_limit)} shared",
+            registers + _change(used.registers - before.registers, str),
+            spills + _change(used.spill_bytes - before.spill_bytes, byte_size),
+            shared + _change(used.shared_bytes - before.shared_bytes, byte_size),
             *guessed,
         ]
     )
 
 
+def _change(difference: int, spelt: Callable[[int], str]) -> str:
+    return f" ({'+' if difference > 0 else '-'}{spelt(abs(difference))})" if difference else ""
+
+
+def compiler_title(build: Build) -> str:
+    compiler = build.compiler or ""
+    return compiler[:1].upper() + compiler[1:]
+
+
 def provenance(build: Build) -> str:
     """Such as "Triton 3.9.0, sm_90"."""
-    compiler = build.compiler or ""
-    return f"{compiler[:1].upper()}{compiler[1:]}, {build.specialization.target}"
+    return f"{compiler_title(build)}, {build.specialization.target}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 from tileglass.core import ArgumentValue, DType, Pointer, Scalar, UserError
@@ -33,6 +33,10 @@ def parse_pin(text: str, allowed: Collection[str]) -> dict[str, ArgumentValue]:
     return pins
 
 
+def spell_pin(values: Mapping[str, ArgumentValue]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in values.items())
+
+
 def _value(node: ast.expr, name: str) -> ArgumentValue:
     match node:
         case ast.UnaryOp(ast.UAdd(), ast.Name(dtype)) if dtype in _SIGNATURE_NAMES:
@@ -43,7 +47,9 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
             return DType(dtype)
         case ast.Tuple(elements):
             return tuple(_value(element, name) for element in elements)
-        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+        case ast.Name("inf" | "nan" as special):
+            return float(special)
+        case ast.UnaryOp(ast.USub(), operand) if isinstance(number := _value(operand, name), int | float):
             return -number
         case ast.Constant(None | int() | float() | str() as constant):
             return constant

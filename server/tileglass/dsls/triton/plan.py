@@ -28,7 +28,7 @@ from tileglass.dsls.triton import guesses
 from tileglass.dsls.triton.blame import blame
 from tileglass.dsls.triton.host import OPTIONS, TritonLibrary, argument_value, read_host
 from tileglass.dsls.triton.language import DTYPES, is_constexpr, jit_decorator
-from tileglass.dsls.triton.pins import parse_pin
+from tileglass.dsls.triton.pins import parse_pin, spell_pin
 from tileglass.dsls.triton.usage import Use, read_usage
 from tileglass.source import syntax
 from tileglass.source.comments import pin_comments
@@ -67,6 +67,14 @@ class TritonPlan:
     def blame(self, build: Build) -> Blame:
         is_surely_entry = self._host.launch is not None or self.is_tuned or self._usage.has_program_id
         return blame(build, self._kernel, self.slice, self._candidates, is_surely_entry)
+
+    def pin(self, specialization: Specialization) -> str:
+        # A pin would override the tuner, and make all its configurations the same.
+        given = (*specialization.arguments, *specialization.options)
+        is_tuners = ("autotune", "heuristic")
+        return spell_pin(
+            {a.name: a.value for a in given if a.origin is not Origin.SOURCE or a.evidence not in is_tuners}
+        )
 
     def _read_pins(self) -> Iterator[Pins]:
         for comment in pin_comments(self._kernel):

@@ -62,7 +62,7 @@ def run(job: KernelJob, channel: Channel) -> None:
         why = importer.unresolved.get(job["kernel"], "it is not a jit function")
         channel.send({"unsupported": f"the kernel could not be defined: {why}", "complete": True})
         return
-    observer = Observer(importer.files.keys(), channel.mark)
+    observer = Observer(importer.files.keys(), channel.mark, wants_values="source" in job["stages"])
 
     def report(progress: Report) -> None:
         channel.mark(None)

@@ -1,4 +1,4 @@
-"""Watches Triton's code generator, to learn what it made of each `if` and loop.
+"""Watches Triton's code generator, to learn what it made of each `if`, loop and variable.
 
 The IR does not say: a compile-time `if` leaves no trace in it, and the names of a region's results
 are missing or wrong. The observer only reads, and it lives in one job's process.
@@ -13,11 +13,13 @@ from typing import Any
 import triton.language as tl
 from triton.compiler import code_generator
 
-from ...protocol import DecisionReport, Place, Report
+from ...protocol import DecisionReport, Place, Report, ValueReport
 
 
 class Observer:
-    def __init__(self, files: Collection[str], mark: Callable[[Place], None]) -> None:
+    def __init__(self, files: Collection[str], mark: Callable[[Place], None], wants_values: bool) -> None:
+        self._wants_values = wants_values
+        self._values: dict[tuple[Place, str, bool], ValueReport] = {}
         self._files = files
         self._mark = mark
         self._decisions: dict[Place, DecisionReport] = {}
@@ -27,12 +29,16 @@ class Observer:
         self._wrap("visit_compound_statement", self._block)
         for kind in ("If", "For", "While"):
             self._wrap(f"visit_{kind}", self._region)
-        for kind in ("Assign", "Expr", "Return"):
+        for kind in ("Assign", "AugAssign", "AnnAssign", "Expr", "Return"):
             self._wrap(f"visit_{kind}", self._statement)
+        if wants_values:
+            self._wrap("visit_Name", self._name)
 
     def take(self) -> Report:
-        decisions, self._decisions = list(self._decisions.values()), {}
-        return {"decisions": decisions} if decisions else {}
+        """All that it has seen since it was last asked."""
+        decisions, values = list(self._decisions.values()), list(self._values.values())
+        self._decisions, self._values = {}, {}
+        return {"decisions": decisions, "values": values} if decisions or values else {}
 
     def _wrap(self, name: str, watch: Callable[..., Any]) -> None:
         if visit := getattr(code_generator.CodeGenerator, name, None):
@@ -44,9 +50,29 @@ class Observer:
             setattr(code_generator.CodeGenerator, name, watched)
 
     def _statement(self, visit: Callable[..., Any], generator: Any, node: ast.stmt) -> Any:
-        if hasattr(node, "lineno"):
-            self._mark(_place(generator, node))
+        # Triton makes up a statement for `x += 1`, in some versions with no position.
+        if not hasattr(node, "lineno"):
+            return visit(generator, node)
+        self._mark(_place(generator, node))
+        result = visit(generator, node)
+        if self._wants_values and isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                for name in ast.walk(target):
+                    if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
+                        self._note(generator, name, is_write=True)
+        return result
+
+    def _name(self, visit: Callable[..., Any], generator: Any, node: ast.Name) -> Any:
+        if isinstance(node.ctx, ast.Load) and hasattr(node, "lineno"):
+            self._note(generator, node, is_write=False)
         return visit(generator, node)
+
+    def _note(self, generator: Any, node: ast.Name, is_write: bool) -> None:
+        if node.id in generator.lscope:
+            place, kind = _place(generator, node), _type(generator.lscope[node.id])
+            entry: ValueReport = {"place": place, "name": node.id, "is_write": is_write, "types": []}
+            types = self._values.setdefault((place, node.id, is_write), entry)["types"]
+            types += [kind] if kind not in types else []
 
     def _block(self, visit: Callable[..., Any], generator: Any, body: Any) -> Any:
         if self._open and self._open[-1][0] is generator:
@@ -94,7 +120,7 @@ class Observer:
         code_generator.enter_sub_region = Counted
 
 
-def _place(generator: Any, node: ast.stmt) -> Place:
+def _place(generator: Any, node: ast.stmt | ast.expr) -> Place:
     return generator.file_name, generator.begin_line + node.lineno, None, None
 
 
@@ -108,10 +134,20 @@ def _handles(value: Any) -> list[int]:
 def _type(value: Any) -> str:
     if isinstance(value, tl.tuple):
         return f"({', '.join(map(_type, value.values))})"
+    if isinstance(value, tl.constexpr):
+        return f"constexpr {_constant(value.value)}"
+    if value is None or isinstance(value, int | float | tl.dtype):
+        return f"constexpr {_constant(value)}"
     if not isinstance(value, tl.tensor):
         return type(value).__name__
     shape = ", ".join(str(int(side)) for side in value.shape)
     return _scalar(value.dtype) + (f"[{shape}]" if shape else "")
+
+
+def _constant(value: Any) -> str:
+    if isinstance(value, tl.dtype):
+        return _scalar(value)
+    return repr(value)[:40] if isinstance(value, int | float | str | None) else type(value).__name__
 
 
 def _scalar(dtype: Any) -> str:

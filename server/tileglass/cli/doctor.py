@@ -1,0 +1,89 @@
+"""`tileglass doctor`. It starts an interpreter other than our own only in a trusted folder."""
+
+from __future__ import annotations
+
+import asyncio
+import platform
+import sys
+from collections.abc import AsyncIterator
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+
+from tileglass.builds.builder import Builder
+from tileglass.builds.interpreters import find_interpreter, installed_version
+from tileglass.builds.targets import TARGETS
+from tileglass.builds.worker_process import Unavailable
+from tileglass.core import UserError
+from tileglass.dsls.dsl import Dsl
+from tileglass.dsls.registry import DSLS
+from tileglass.workspace import trust
+from tileglass.workspace.orders import folder_of
+from tileglass.workspace.settings import Settings, project_settings
+from tileglass.workspace.status import byte_size
+
+Row = tuple[str, str, str | None]
+"""A subject, what was found, and what to do if something is missing."""
+
+
+def run_doctor(path: Path, flags: Settings) -> None:
+    async def report() -> None:
+        builder = Builder()
+        try:
+            async for subject, found, advice in _rows(path.resolve(), flags, builder):
+                mark = click.style("!", "yellow") if advice else click.style("✓", "green")
+                click.echo(f"{mark} {subject:<10} {found}" + (f"\n{'':13}{advice}" if advice else ""))
+        finally:
+            await builder.close()
+
+    asyncio.run(report())
+
+
+async def _rows(path: Path, flags: Settings, builder: Builder) -> AsyncIterator[Row]:
+    inside = path / "kernel.py" if path.is_dir() else path
+    folder, complaints = folder_of(inside), list[str]()
+    settings = flags.over(project_settings(folder, complaints.append))
+    yield "tileglass", f"{version('tileglass')} on Python {platform.python_version()}, {sys.executable}", None
+    given = [
+        f"{f.name} = {value!r}" for f in fields(settings) if (value := getattr(settings, f.name)) is not None
+    ]
+    yield "settings", ", ".join(given) or f"defaults; {folder / 'pyproject.toml'} sets none", None
+    for complaint in complaints:
+        yield "settings", complaint, "Mend or remove it; until then it is ignored."
+    try:
+        is_trusted = bool(trust.is_trusted(inside))
+        advice = None if is_trusted else "Kernels are not built here until you run `tileglass trust` on it."
+        yield "trust", f"{folder} is {'' if is_trusted else 'not '}trusted", advice
+    except UserError as error:
+        is_trusted = False
+        yield "trust", str(error), "No folder is trusted until then."
+    limits = (f"{name} ({byte_size(TARGETS[name].shared_limit)} shared)" for name in settings.build_targets)
+    yield "targets", ", ".join(limits) + ("" if settings.targets else ", the default here"), None
+    for dsl in DSLS:
+        yield await _dsl_row(dsl, settings, folder, is_trusted or flags.python is not None, builder)
+    try:
+        yield "MLIR", f"{await builder.model_worker().compiler()}, for the model", None
+    except Unavailable as error:
+        yield (
+            "MLIR",
+            str(error),
+            "Hovers have no model. The bindings need Linux or Arm macOS, and Python 3.14 or older.",
+        )
+
+
+async def _dsl_row(dsl: Dsl, settings: Settings, folder: Path, may_run: bool, builder: Builder) -> Row:
+    if dsl.compiler is None:
+        return dsl.title, "source checks and the model, which need nothing installed", None
+    package = dsl.compiler.package
+    advice = f"Install `{package}` in an environment and name its interpreter with the `python` setting."
+    if (python := settings.python or find_interpreter(package, folder, settings.environment)) is None:
+        return dsl.title, "no interpreter has it, so only the source is checked", advice
+    if python != sys.executable and not may_run:
+        found = installed_version(python, package) or "of unknown version"
+        return dsl.title, f"{package} {found} in {python}, which was not started", None
+    try:
+        return dsl.title, f"{await builder.worker(python, package).compiler()} in {python}", None
+    except Unavailable as error:
+        return dsl.title, str(error), advice

@@ -1,0 +1,82 @@
+"""Code actions: quick fixes, "ignore here", fix all, and pins."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from lsprotocol import types
+
+from tileglass.core import Edit, Span, UserError
+from tileglass.lsp.diagnostics import Diagnostics
+from tileglass.lsp.positions import Positions
+from tileglass.workspace.comment_edits import ignore_edit, pin_edits
+from tileglass.workspace.document import Document
+from tileglass.workspace.fixing import fix_all
+
+FIX_ALL = "source.fixAll.tileglass"
+KINDS = [types.CodeActionKind.QuickFix.value, types.CodeActionKind.Refactor.value, FIX_ALL]
+
+
+class Actions:
+    def __init__(self, document: Document, encoding: str, diagnostics: Diagnostics) -> None:
+        self._document = document
+        self._positions = Positions(document.text, encoding)
+        self._diagnostics = diagnostics
+
+    def at(self, asked: types.Range, only: Iterable[str] | None) -> list[types.CodeAction]:
+        """For all on the lines, so that the cursor need not be on the squiggle."""
+        span = self._positions.span(asked)
+        fixes = list(self._quick_fixes(span))
+        # Unless it is asked for by name, fix all shows only beside a fix.
+        wants_all = any(_is_within(FIX_ALL, kind) for kind in only or ()) or any(
+            a.is_preferred for a in fixes
+        )
+        found = [*fixes, *(self._fix_all() if wants_all else ()), *self._pin(span)]
+        return [action for action in found if not only or any(_is_within(action.kind or "", k) for k in only)]
+
+    def edit(self, edits: Iterable[Edit]) -> types.WorkspaceEdit:
+        changes = [types.TextEdit(self._positions.range(edit.span), edit.text) for edit in edits]
+        return types.WorkspaceEdit(changes={self._document.uri: changes})
+
+    def _quick_fixes(self, span: Span) -> Iterator[types.CodeAction]:
+        here = [finding for finding in self._document.findings() if finding.span.shares_line(span)]
+        offers = {
+            fix.edits: (fix.title if fix.safe else f"{fix.title} (unsafe)", finding, fix is finding.fixes[0])
+            for finding in here
+            for fix in finding.fixes
+        }
+        for finding in here:
+            if finding.code != "invalid-pin" and (edit := ignore_edit(self._document.text, finding)):
+                offers[edit,] = f"Ignore `{finding.code}` here", finding, False
+        for edits, (title, finding, is_best) in offers.items():
+            yield types.CodeAction(
+                title=title,
+                kind=KINDS[0],
+                diagnostics=[self._diagnostics.convert(finding)],
+                is_preferred=is_best,
+                edit=self.edit(edits),
+            )
+
+    def _fix_all(self) -> Iterator[types.CodeAction]:
+        if self._document.version and self._document.parses:
+            fixed, count = fix_all(self._document.version.module, unsafe=False)
+            if count:
+                edits = self._document.text.edits_to(fixed.text)
+                yield types.CodeAction(
+                    title="Apply all safe tileglass fixes", kind=FIX_ALL, edit=self.edit(edits)
+                )
+
+    def _pin(self, span: Span) -> Iterator[types.CodeAction]:
+        for traced in self._document.version.entries if self._document.version else []:
+            if traced.function.name_span.shares_line(span):
+                with contextlib.suppress(UserError):
+                    edits = pin_edits(self._document, traced.function.key)
+                    if self._document.text.edited(edits) != self._document.text.string:
+                        yield types.CodeAction(
+                            title="Pin these arguments", kind=KINDS[1], edit=self.edit(edits)
+                        )
+
+
+def _is_within(kind: str, wanted: str) -> bool:
+    return f"{kind}.".startswith(f"{getattr(wanted, 'value', wanted)}.")

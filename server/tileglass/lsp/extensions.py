@@ -1,0 +1,68 @@
+"""tileglass's own requests, which `docs/editors.md` describes. Lines count from 0, as in the protocol."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from tileglass.builds.targets import TARGETS
+from tileglass.core import UserError
+from tileglass.lsp.client import Client
+from tileglass.workspace.comment_edits import pin_edits
+from tileglass.workspace.document import Document
+from tileglass.workspace.ir_view import Selection, ir_view, kernel_at
+
+
+def answer_extensions(server: LanguageServer, client: Client) -> None:
+    session = client.session
+
+    def document_of(params: Any) -> Document:
+        if (document := session.documents.get(params.uri)) is None:
+            raise UserError("this file is not open")
+        return document
+
+    def kernel_of(params: Any) -> str:
+        key: str | None = getattr(params, "kernel", None)
+        return key or kernel_at(document_of(params), getattr(params, "line", 0) + 1).function.key
+
+    # A refusal is a result with a `problem`: pygls would show an error response as a crash of the server.
+    @server.feature("tileglass/ir")
+    async def ir(params: Any) -> dict[str, object]:
+        try:
+            stage, target, config = (getattr(params, name, None) for name in ("stage", "target", "config"))
+            wanted = Selection(kernel_of(params), stage, target, config or 0)
+            with client.working("IR"):
+                view = await ir_view(
+                    document_of(params), wanted, session.builder, getattr(params, "previous", False)
+                )
+        except UserError as error:
+            return {"problem": str(error)}
+        origins = [[line - 1 for line in lines] for lines in view.origins]
+        return {
+            **vars(view),
+            "selection": asdict(view.selection),
+            "origins": origins,
+            "targets": list(TARGETS),
+        }
+
+    @server.feature("tileglass/pin")
+    def pin(params: Any) -> dict[str, str | types.WorkspaceEdit]:
+        try:
+            document = document_of(params)
+            return {"edit": client.actions(document).edit(pin_edits(document, kernel_of(params)))}
+        except UserError as error:
+            return {"problem": str(error)}
+
+    @server.feature("tileglass/targets")
+    async def targets(params: Any) -> dict[str, list[str]]:
+        document = session.documents.get(getattr(params, "uri", ""))
+        chosen = (await session.settings(document)).build_targets if document else ()
+        return {"known": list(TARGETS), "chosen": list(chosen)}
+
+    @server.feature("tileglass/askTrust")
+    def ask_trust(params: Any) -> None:
+        if document := session.documents.get(params.uri):
+            session.ask_again(document)

@@ -1,0 +1,74 @@
+"""The protocol's own requests: hover, code actions, lenses and inlay hints."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from tileglass.lsp.actions import KINDS
+from tileglass.lsp.client import Client
+from tileglass.lsp.positions import Positions
+from tileglass.workspace.document import Document
+from tileglass.workspace.hints import hints
+from tileglass.workspace.hovers import hover_at
+from tileglass.workspace.ir_view import Selection
+from tileglass.workspace.lenses import Lens, lenses
+
+SHOW_IR = "tileglass.showIr"
+ASK_TRUST = "tileglass.askTrust"
+
+
+def answer_requests(server: LanguageServer, client: Client) -> None:
+    session = client.session
+
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    async def hover(params: types.HoverParams) -> types.Hover | None:
+        if (document := session.documents.get(params.text_document.uri)) is None:
+            return None
+        positions = Positions(document.text, client.encoding)
+        if (found := await hover_at(document, *positions.place(params.position), session.builder)) is None:
+            return None
+        content = types.MarkupContent(types.MarkupKind.Markdown, found[0].as_markdown())
+        return types.Hover(content, positions.range(found[1]))
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(KINDS))
+    def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
+        document = session.documents.get(params.text_document.uri)
+        return client.actions(document).at(params.range, params.context.only) if document else []
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
+        if (document := session.documents.get(params.text_document.uri)) is None:
+            return []
+        positions = Positions(document.text, client.encoding)
+        return [
+            types.CodeLens(positions.range(lens.span), _command(document, lens)) for lens in lenses(document)
+        ]
+
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    async def inlay_hint(params: types.InlayHintParams) -> list[types.InlayHint]:
+        if (document := session.documents.get(params.text_document.uri)) is None or document.version is None:
+            return []
+        settings = await session.settings(document)
+        positions = Positions(document.text, client.encoding)
+        return [
+            types.InlayHint(
+                position=positions.range(hint.place).end,
+                label=hint.label,
+                kind=types.InlayHintKind.Type if hint.is_type else None,
+                tooltip=hint.origin,
+                padding_left=not hint.is_type,
+            )
+            for hint in hints(document, positions.span(params.range), settings)
+        ]
+
+
+def _command(document: Document, lens: Lens) -> types.Command:
+    if document.is_untrusted and document.path:
+        return types.Command(title=lens.title, command=ASK_TRUST, arguments=[{"uri": document.uri}])
+    selection = Selection(lens.kernel, target=lens.target, config=lens.config)
+    return types.Command(
+        title=lens.title, command=SHOW_IR, arguments=[{"uri": document.uri, **asdict(selection)}]
+    )

@@ -1,0 +1,169 @@
+"""A kernel's IR to show beside its source, with the source lines that each line came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from tileglass.builds.builder import Builder
+from tileglass.builds.targets import TARGETS
+from tileglass.builds.worker_process import Unavailable
+from tileglass.core import Build, Depth, Location, Specialization, UserError
+from tileglass.dsls.dsl import Traced
+from tileglass.dsls.registry import analyse
+from tileglass.ir.listing import Listing
+from tileglass.ir.mlir_text import read_mlir
+from tileglass.ir.model import lower
+from tileglass.ir.stages import STAGES, read_stage
+from tileglass.source import syntax
+from tileglass.source.anchors import Anchors
+from tileglass.source.module import Module
+from tileglass.source.text import LineMap
+from tileglass.workspace.document import Document, KernelBuilds
+from tileglass.workspace.previews import PREVIEW_STAGES, model_origin
+from tileglass.workspace.status import provenance
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to show. `kernel` is a function's key; `config` counts from 0; None is the default."""
+
+    kernel: str
+    stage: str | None = None
+    target: str | None = None
+    config: int = 0
+
+
+@dataclass(frozen=True)
+class View:
+    """`origins` has source lines for each line of `text`. `stages` and `configs` are the choices."""
+
+    selection: Selection
+    name: str
+    text: str
+    syntax: str = "mlir"
+    origins: list[list[int]] = field(default_factory=list)
+    stages: list[str] = field(default_factory=list)
+    configs: list[str] = field(default_factory=list)
+
+
+def default_stage(build: Build) -> str:
+    """Gluon has no `ttir`."""
+    return "ttir" if "ttir" in build.ir else "source"
+
+
+def heading(name: str, stage: str, build: Build) -> str:
+    guessed = ", ".join(build.specialization.guessed)
+    return f"{STAGES[stage].comment} {name}, {stage}: {provenance(build)}" + (
+        f"; guessed {guessed}" if guessed else ""
+    )
+
+
+def kernel_at(document: Document, line: int) -> Traced:
+    """The kernel at a line, or one that uses the helper there, or else the nearest."""
+    version = document.version
+    if version is None or not version.traced:
+        raise UserError("this file has no kernel")
+    here = version.traced_at(document.line_then(version, line) or line)
+    for traced in version.entries if here and not here.is_entry else []:
+        builds = document.kernels.get(traced.function.key)
+        if here and builds and builds.advance(version) and builds.anchors.covers(here.function):
+            return traced
+    return here or min(version.entries or version.traced, key=lambda t: abs(t.function.node.lineno - line))
+
+
+async def ir_view(document: Document, wanted: Selection, builder: Builder, previous: bool = False) -> View:
+    """A stage that the save did not keep is compiled now. With `previous`, the build before this one."""
+    version = document.version
+    traced = next((t for t in version.traced if t.function.key == wanted.kernel), None) if version else None
+    if traced is None:
+        raise UserError(f"this file no longer has a kernel `{wanted.kernel.partition('#')[0]}`")
+    builds, context, compiler = document.kernels.get(wanted.kernel), document.context, traced.dsl.compiler
+    plan = builds and (builds.earlier if previous else builds.plan)
+    if previous and plan is None:
+        raise UserError(f"`{traced.function.name}` has no earlier build; change it and save")
+    if not (builds and plan and context and compiler):
+        return await _model_view(document, traced, wanted, builder)
+    target = wanted.target or context.settings.build_targets[0]
+    if target not in TARGETS or wanted.stage not in (None, *STAGES):
+        raise UserError(f"the targets are {', '.join(TARGETS)}, and the stages {', '.join(STAGES)}")
+    stages = [name for name, stage in STAGES.items() if stage.vendor in (None, TARGETS[target].vendor)]
+    stage = wanted.stage if wanted.stage in (None, *stages) else stages[-1]
+    choices = plan.specializations(target, all_configs=True)
+    config = min(max(wanted.config, 0), len(choices) - 1)
+    build = None if previous else _at_hand(builds, choices[config], stage or "ttir")
+    if build is None:
+        needed = (stage,) if stage else PREVIEW_STAGES
+        depth = Depth.IR if set(needed) <= set(PREVIEW_STAGES) else Depth.GPU
+        build = await builder.build(plan, choices[config], context.order(compiler, depth, needed))
+    stage = stage or (default_stage(build) if build.ir else "ttir")
+    name, comment = traced.function.name, STAGES[stage].comment
+    view = View(
+        Selection(wanted.kernel, stage, target, config),
+        name,
+        "",
+        STAGES[stage].syntax,
+        [],
+        stages,
+        _labels(choices),
+    )
+    if stage not in build.ir:
+        why = " ".join((build.reason or "its compiler has no such stage").split())
+        return replace(view, text=f"{comment} {name} has no {stage} for {target}: {why}")
+    listing = read_stage(stage, build.ir[stage])
+    if previous:
+        return replace(view, text=f"{heading(name, stage, build)}\n{listing.text}")
+    stale = "" if document.is_fresh(builds) else "; stale, made from an earlier text"
+    origins = _origins(listing, _built_lines(builds.anchors), document, builds.version.module)
+    return replace(view, text=f"{heading(name, stage, build)}{stale}\n{listing.text}", origins=origins)
+
+
+def _at_hand(builds: KernelBuilds, specialization: Specialization, stage: str) -> Build | None:
+    same = (slot.build for slot in builds.slots if repr(slot.specialization) == repr(specialization))
+    return next((build for build in same if build and stage in build.ir), None)
+
+
+def _labels(choices: list[Specialization]) -> list[str]:
+    """Each by the arguments in which they differ."""
+    spelt = [[f"{a.name}={a.value!r}" for a in (*each.arguments, *each.options)] for each in choices]
+    common = set.intersection(*map(set, spelt))
+    return [", ".join(part for part in parts if part not in common) or "default" for parts in spelt]
+
+
+def _built_lines(anchors: Anchors) -> Callable[[Location], range]:
+    def lines(location: Location) -> range:
+        anchor = anchors.find(location)
+        if anchor is None or anchor.function.module is not anchors.home:
+            return range(0)
+        span = syntax.headline(anchors.home.text, anchor.statement)
+        return range(span.line, span.end_line + 1)
+
+    return lines
+
+
+def _origins(
+    listing: Listing, lines_of: Callable[[Location], range], document: Document, module: Module
+) -> list[list[int]]:
+    """For the heading and then each line, in the lines of the text as it is now."""
+    moves = LineMap(module.text, document.text)
+
+    @cache
+    def now(places: tuple[Location, ...]) -> list[int]:
+        then = dict.fromkeys(line for place in places for line in lines_of(place))
+        return [line + shift for line in then if (shift := moves.shift(line, line)) is not None]
+
+    return [[], *(now(line.places) for line in listing.lines)]
+
+
+async def _model_view(document: Document, traced: Traced, wanted: Selection, builder: Builder) -> View:
+    function, stale = traced.function, "" if document.parses else "; stale, made from an earlier text"
+    try:
+        version, report = await builder.model(lower(analyse(traced), meant=False).job)
+    except Unavailable as error:
+        raise UserError(str(error)) from error
+    listing = read_mlir(report["ir"]["model"])
+    verdict = f"; rejected: {fault['message']}" if (fault := report.get("error")) else ""
+    text = f"// {function.name}: {model_origin(version)}{verdict}{stale}\n{listing.text}"
+    origins = _origins(listing, lambda place: range(place.line, place.line + 1), document, function.module)
+    return View(wanted, function.name, text, origins=origins)
