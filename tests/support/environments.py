@@ -1,4 +1,4 @@
-"""Other Tritons and other people's packages, fetched on first use into an ignored folder."""
+"""Other Tritons, editors and other people's packages, fetched on first use into an ignored folder."""
 
 import subprocess
 import sys
@@ -27,6 +27,15 @@ def triton_python(version):
     # Triton 3.3 imports setuptools.
     _uv("pip", "install", "--python", folder / "bin/python", f"triton=={version}", "setuptools")
     return str(folder / "bin/python")
+
+
+@cache
+def conda_program(name, version):
+    folder = _FOLDER / f"{name}-{version}"
+    if not (folder / "bin" / name).exists():
+        create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix", folder]
+        subprocess.run([*create, f"{name}={version}"], check=True)
+    return folder / "bin" / name
 
 
 @cache

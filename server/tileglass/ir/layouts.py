@@ -27,7 +27,7 @@ def describe_layout(listing: Listing, ops: Sequence[Op], element: str, shape: tu
 
 
 def _holds(op: Op, kind: str, element: str) -> bool:
-    """Whether an MLIR element type is the one that we spell `element`. A load prints only its pointers' type."""
+    """Whether an MLIR element type is our `element`. A load prints only the type of its pointers."""
     kind = kind.replace("!tt.ptr<", "" if op.name.endswith("load") else "*").rstrip(">")
     return kind.lower()[:3] == element.replace("u", "i")[:3]
 

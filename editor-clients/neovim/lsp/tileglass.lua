@@ -1,0 +1,30 @@
+-- A plugin manager may add this folder to the runtimepath too late for plugin/ to be read.
+require("tileglass.commands").register()
+
+local display = require("tileglass.display")
+
+return {
+  cmd = { "tileglass", "serve" },
+  filetypes = { "python" },
+  -- One server with no root serves every project: it finds each file's project itself.
+  root_dir = function(buffer, start)
+    if vim.api.nvim_buf_get_name(buffer) ~= "" and vim.bo[buffer].buftype == "" then
+      start(nil)
+    end
+  end,
+  settings = { tileglass = vim.empty_dict() },
+  commands = {
+    ["tileglass.showIr"] = function(command)
+      require("tileglass.ir").show(command.arguments[1])
+    end,
+    ["tileglass.askTrust"] = function(command, context)
+      vim.lsp.get_client_by_id(context.client_id):notify("tileglass/askTrust", command.arguments[1])
+    end,
+  },
+  handlers = {
+    ["tileglass/status"] = function(_, status, context)
+      display.update(status, vim.lsp.get_client_by_id(context.client_id))
+      require("tileglass.ir").refresh(status.uri)
+    end,
+  },
+}

@@ -1,0 +1,110 @@
+--- :Tileglass and its subcommands.
+local M = {}
+
+local STAGES = { "source", "ttir", "ttgir", "llir", "ptx", "sass", "amdgcn" }
+local TARGETS = { "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120", "gfx942", "gfx950" }
+
+local function server()
+  return require("tileglass.server")
+end
+
+local function ir()
+  return require("tileglass.ir")
+end
+
+local function set_targets(targets)
+  if ir().is_current() then
+    return ir().show(ir().request({ target = targets[1] }))
+  end
+  local client = server().client()
+  if client then
+    client.settings.tileglass = vim.tbl_extend("force", client.settings.tileglass or {}, { targets = targets })
+    client:notify("workspace/didChangeConfiguration", { settings = client.settings })
+  end
+end
+
+local subcommands = {}
+
+function subcommands.ir(words)
+  ir().show(ir().request({ stage = words[1], target = words[2] }))
+end
+
+function subcommands.config(words)
+  if words[1] then
+    return ir().show(ir().request({ config = (tonumber(words[1]) or 1) - 1 }))
+  end
+  local request = ir().request()
+  server().ask("tileglass/ir", request, function(answer)
+    vim.ui.select(answer.configs, { prompt = "The configuration to show" }, function(_, number)
+      if number then
+        ir().show(vim.tbl_extend("force", request, { config = number - 1 }))
+      end
+    end)
+  end)
+end
+
+function subcommands.diff()
+  ir().diff()
+end
+
+function subcommands.target(words)
+  if words[1] then
+    return set_targets(words)
+  end
+  server().ask("tileglass/targets", server().cursor(), function(targets)
+    vim.ui.select(targets.known, { prompt = "The GPU to build for" }, function(target)
+      if target then
+        set_targets({ target })
+      end
+    end)
+  end)
+end
+
+function subcommands.pin()
+  server().ask("tileglass/pin", ir().request(), function(answer, client)
+    vim.lsp.util.apply_workspace_edit(answer.edit, client.offset_encoding)
+  end)
+end
+
+function subcommands.trust()
+  local client = server().client()
+  if client then
+    client:notify("tileglass/askTrust", server().cursor())
+  end
+end
+
+function subcommands.restart()
+  server().restart()
+end
+
+function subcommands.log()
+  vim.cmd("tab sview + " .. vim.fn.fnameescape(require("vim.lsp.log").get_filename()))
+end
+
+local function complete(lead, line)
+  local words = vim.split(line:gsub("^.-Tileglass%s+", ""), "%s+")
+  local choices = {}
+  if #words == 1 then
+    choices = vim.tbl_keys(subcommands)
+    table.sort(choices)
+  elseif words[1] == "ir" and #words == 2 then
+    choices = STAGES
+  elseif words[1] == "ir" or words[1] == "target" then
+    choices = TARGETS
+  end
+  return vim.tbl_filter(function(choice)
+    return vim.startswith(choice, lead)
+  end, choices)
+end
+
+function M.register()
+  vim.api.nvim_create_user_command("Tileglass", function(command)
+    local run = subcommands[command.fargs[1] or "ir"]
+    if not run then
+      return server().say("there is no subcommand " .. command.fargs[1] .. "; see :help :Tileglass")
+    end
+    run(vim.list_slice(command.fargs, 2))
+  end, { nargs = "*", complete = complete, desc = "A kernel's IR, target and arguments" })
+end
+
+return M

@@ -1,0 +1,183 @@
+--- The IR in a split beside the source, with matching lines highlighted on both sides.
+local server = require("tileglass.server")
+
+local M = {}
+
+local REFRESH_DELAY_MS = 200
+local FILETYPES = { mlir = "mlir", llvm = "mlir" }
+local marks = vim.api.nvim_create_namespace("tileglass.match")
+
+--- The one open view: its `request`, the server's `answer`, its `buffer` and its `source` buffer.
+local view
+local timer = assert(vim.uv.new_timer())
+
+vim.api.nvim_set_hl(0, "TileglassMatch", { link = "Visual", default = true })
+
+local function window_of(buffer)
+  return vim.api.nvim_buf_is_valid(buffer) and vim.fn.win_findbuf(buffer)[1] or nil
+end
+
+local function is_open()
+  return view ~= nil and window_of(view.buffer) ~= nil
+end
+
+local function mark(buffer, lines)
+  if not vim.api.nvim_buf_is_loaded(buffer) then
+    return
+  end
+  vim.api.nvim_buf_clear_namespace(buffer, marks, 0, -1)
+  local window, is_in_view = window_of(buffer), false
+  for _, line in ipairs(lines) do
+    vim.api.nvim_buf_set_extmark(buffer, marks, line, 0, { line_hl_group = "TileglassMatch", strict = false })
+    is_in_view = is_in_view or (window and vim.fn.line("w0", window) <= line + 1 and line < vim.fn.line("w$", window))
+  end
+  if window and lines[1] and not is_in_view and buffer ~= vim.api.nvim_get_current_buf() then
+    vim.api.nvim_win_call(window, function()
+      vim.cmd(("normal! %dGzz"):format(lines[1] + 1))
+    end)
+  end
+end
+
+local function highlight()
+  local buffer, line = vim.api.nvim_get_current_buf(), vim.fn.line(".") - 1
+  if not is_open() or (buffer ~= view.buffer and buffer ~= view.source) then
+    return
+  end
+  local origins = view.answer.origins
+  local source_lines = buffer == view.buffer and (origins[line + 1] or {}) or { line }
+  local ir_lines = {}
+  for number, from in ipairs(origins) do
+    if vim.iter(from):any(function(each)
+      return vim.list_contains(source_lines, each)
+    end) then
+      table.insert(ir_lines, number - 1)
+    end
+  end
+  mark(view.buffer, ir_lines)
+  mark(view.source, #ir_lines > 0 and source_lines or {})
+end
+
+local function fill(buffer, answer, suffix)
+  local selection = answer.selection
+  local parts = vim.tbl_filter(function(part)
+    return type(part) == "string"
+  end, { answer.name, selection.target or false, selection.stage or false })
+  local name = "tileglass://" .. table.concat(parts, ".") .. (suffix or "")
+  local lines = vim.split(answer.text, "\n")
+  if not vim.deep_equal(lines, vim.api.nvim_buf_get_lines(buffer, 0, -1, false)) then
+    vim.bo[buffer].modifiable = true
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
+    vim.bo[buffer].modifiable = false
+  end
+  if vim.api.nvim_buf_get_name(buffer) ~= name then
+    -- Renaming leaves an empty buffer behind under the old name.
+    local leftover = vim.fn.bufnr("^" .. name .. "$")
+    if leftover > 0 then
+      vim.api.nvim_buf_delete(leftover, { force = true })
+    end
+    vim.api.nvim_buf_set_name(buffer, name)
+  end
+  vim.bo[buffer].filetype = FILETYPES[answer.syntax] or "ptx"
+end
+
+local function scratch_buffer()
+  local buffer = vim.api.nvim_create_buf(false, true)
+  vim.bo[buffer].bufhidden = "wipe"
+  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, desc = "Close the IR" })
+  return buffer
+end
+
+local function open_split()
+  local buffer = scratch_buffer()
+  local window = vim.api.nvim_open_win(buffer, false, { split = "right" })
+  vim.wo[window][0].wrap = false
+  local group = vim.api.nvim_create_augroup("tileglass.ir", {})
+  vim.api.nvim_create_autocmd({ "CursorMoved", "WinEnter" }, { group = group, callback = highlight })
+  vim.api.nvim_create_autocmd("BufWipeout", {
+    group = group,
+    buffer = buffer,
+    callback = function()
+      mark(view.source, {})
+      view = nil
+      vim.api.nvim_clear_autocmds({ group = group })
+    end,
+  })
+  return buffer
+end
+
+--- What is shown if the cursor is in the IR; else the kernel at the cursor, with the same choices.
+function M.request(changes)
+  local request = server.cursor()
+  if is_open() and vim.api.nvim_get_current_buf() == view.buffer then
+    request = view.request
+  elseif is_open() then
+    request.stage, request.target = view.request.stage, view.request.target
+  end
+  return vim.tbl_extend("force", request, changes or {})
+end
+
+function M.is_current()
+  return is_open() and vim.api.nvim_get_current_buf() == view.buffer
+end
+
+function M.show(request, on_shown)
+  server.ask("tileglass/ir", request, function(answer)
+    if is_open() then
+      mark(view.source, {})
+    end
+    view = {
+      buffer = is_open() and view.buffer or open_split(),
+      source = vim.uri_to_bufnr(request.uri),
+      request = vim.tbl_extend("force", answer.selection, { uri = request.uri }),
+      answer = answer,
+    }
+    fill(view.buffer, answer)
+    highlight()
+    if on_shown then
+      on_shown(answer)
+    end
+  end)
+end
+
+--- Asks again once the changes to a file pause.
+function M.refresh(uri)
+  if not is_open() or view.request.uri ~= uri then
+    return
+  end
+  local asked = view
+  local function update(answer)
+    if view == asked then
+      view.answer = answer
+      fill(view.buffer, answer)
+      highlight()
+    end
+  end
+  local function refuse(problem)
+    update(vim.tbl_extend("force", asked.answer, { text = "// " .. problem, origins = {} }))
+  end
+  timer:start(
+    REFRESH_DELAY_MS,
+    0,
+    vim.schedule_wrap(function()
+      server.ask("tileglass/ir", asked.request, update, refuse)
+    end)
+  )
+end
+
+--- In a tab page of its own: the previous build on the left, this one on the right.
+function M.diff()
+  local request = M.request()
+  server.ask("tileglass/ir", vim.tbl_extend("force", request, { previous = true }), function(before)
+    server.ask("tileglass/ir", request, function(after)
+      local left, right = scratch_buffer(), scratch_buffer()
+      fill(left, before, " (previous build)")
+      fill(right, after, " (this build)")
+      vim.cmd("tab sbuffer " .. left .. " | diffthis | rightbelow vertical sbuffer " .. right .. " | diffthis")
+      for _, buffer in ipairs({ left, right }) do
+        vim.keymap.set("n", "q", "<Cmd>tabclose<CR>", { buffer = buffer, desc = "Close the diff" })
+      end
+    end)
+  end)
+end
+
+return M

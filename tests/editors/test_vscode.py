@@ -1,0 +1,149 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.editors.vscode import vscode
+from tests.support.command import write
+from tests.support.environments import triton_python
+
+
+def test_squiggle_hover_and_quick_fix_in_a_file_an_unsaved_file_and_a_notebook(folder, tmp_path):
+    path = folder / "ptodsl_rebind.py"
+    source = path.read_text()
+    cells = ["from ptodsl import pto, scalar", source[source.index("@pto") :]]
+    cells = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": cell} for cell in cells]
+    notebook = {
+        "cells": cells,
+        "metadata": {"language_info": {"name": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 2,
+    }
+    (folder / "cells.ipynb").write_text(json.dumps(notebook))
+    path.write_bytes(
+        source.replace("x = n ", "größe_𠀀 = n ")
+        .replace(" x =", " größe_𠀀 =")
+        .replace("(x,", "(größe_𠀀,")
+        .replace("\n", "\r\n")
+        .encode()
+    )
+    with vscode(folder, tmp_path / "home") as editor:
+        editor.open("ptodsl_rebind.py")
+        expect(editor.squiggles).to_have_count(1)
+        expect(editor.hover("größe_𠀀 = n")).to_contain_text("is read here, outside the branch")
+        code = editor.hover("if_").locator(".monaco-tokenized-source").last
+        expect(code).to_contain_text("scf.yield")
+        assert len(set(re.findall(r"mtk\d+", code.inner_html()))) > 3
+        editor.click("größe_𠀀 = n")
+        editor.action("Yield")
+        expect(editor.lines()).to_contain_text("with br.else_:")
+        expect(editor.squiggles).to_have_count(0)
+
+        editor.command("File: New Untitled Text File")
+        editor.command("Change Language Mode")
+        editor.page.keyboard.insert_text("Python")
+        editor.pick("Python")
+        editor.page.evaluate("text => navigator.clipboard.writeText(text)", source)
+        editor.page.keyboard.press("Control+v")
+        expect(editor.squiggles).to_have_count(1)
+
+        editor.open("cells.ipynb")
+        expect(editor.page.locator(".notebookOverlay .squiggly-error")).to_have_count(1)
+
+
+def test_lens_hints_ir_view_and_commands(folder, tmp_path):
+    with vscode(folder, tmp_path / "home") as editor:
+        editor.open("matmul.py")
+        expect(editor.lens).to_contain_text(re.compile(r"sm_90\s✓\s\d+\sregs"))
+        expect(editor.page.locator("[id='tileglass.tileglass.tileglass.status']")).to_contain_text("regs")
+        expect(editor.lines()).to_contain_text("acc: f32[128, 128] = tl.zeros")
+        expect(editor.hover("if tl.program_id")).to_contain_text("scf.if")
+        expect(editor.hover("matmul(a_ptr").locator("table").last).to_contain_text("the launch")
+        for old, new, change in (
+            ("64, num_warps", "32", "(-48 KiB)"),
+            ("32, num_warps", "128", "(+144 KiB)"),
+        ):
+            editor.replace_word(old, new)
+            expect(editor.lens).to_contain_text("stale")
+            editor.save()
+            expect(editor.lens).to_contain_text(change)
+
+        editor.lens.click()
+        expect(editor.lines(1)).to_contain_text("// matmul, ttir: Triton")
+        editor.click("acc = tl.maximum")
+        assert "tt.dot" not in editor.highlights(1, "arith.max")
+        editor.click("scf.yield", group=1)
+        assert "tl.maximum" not in editor.highlights(0, "for k in")
+
+        editor.replace_word("maximum", "minimum")
+        editor.save()
+        editor.highlights(1, "arith.min")
+        editor.command("tileglass: Choose IR Stage")
+        editor.pick("ptx")
+        editor.highlights(1, "min.f32")
+        editor.command("tileglass: Diff IR Against Previous Build")
+        expect(editor.page.locator(".monaco-diff-editor .line-insert").first).to_be_attached()
+
+        editor.click("rows")
+        editor.command("tileglass: Choose Target")
+        editor.pick("sm_80")
+        editor.page.keyboard.press("Enter")
+        expect(editor.lens).to_contain_text(re.compile(r"sm_80\s✓"))
+        editor.command("tileglass: Pin These Arguments")
+        expect(editor.lines()).to_contain_text("# tileglass: a_ptr=*fp16")
+        editor.command("tileglass: Restart Server")
+        expect(editor.lens).to_contain_text(re.compile(r"sm_80\s✓[^()]*shared$"))
+        editor.command("tileglass: Show Log")
+        expect(editor.page.locator(".output-view .view-lines")).to_contain_text("matmul: sm_80")
+
+
+def test_an_untrusted_workspace_runs_nothing_until_it_is_trusted(folder, tmp_path):
+    script = write(folder / "script", f"#!/bin/sh\ntouch {tmp_path / 'ran'}\n", header="")
+    script.chmod(0o755)
+    claims = {"tileglass.path": str(script), "tileglass.python": str(script), "tileglass.trusted": True}
+    write(folder / ".vscode/settings.json", json.dumps(claims), header="")
+    with vscode(folder, tmp_path / "home", trusted=False) as editor:
+        editor.open("triton_store.py")
+        expect(editor.lens).to_contain_text("untrusted")
+        expect(editor.squiggles).to_have_count(2)
+        expect(editor.hover("if cond")).to_contain_text("model")
+        assert not (tmp_path / "ran").exists()
+
+        (folder / ".vscode/settings.json").unlink()
+        editor.page.keyboard.press("Escape")
+        editor.lens.click()
+        editor.page.get_by_role("button", name="Trust", exact=False).filter(
+            has_text=re.compile(r"^Trust")
+        ).first.click()
+        editor.page.keyboard.press("Escape")
+        editor.open("matmul.py")
+        expect(editor.lens).to_contain_text("regs")
+
+
+def test_the_python_extensions_interpreter_builds(folder, tmp_path):
+    """The real one may only come from Microsoft's marketplace, so this stands in for its API."""
+    stand_in = tmp_path / "ms-python.python-1.0.0"
+    manifest = {"name": "python", "publisher": "ms-python", "version": "1.0.0", "main": "main.js"}
+    manifest |= {"engines": {"vscode": "^1.91.0"}, "activationEvents": []}
+    write(stand_in / "package.json", json.dumps(manifest), header="")
+    api = f"""
+        const vscode = require("vscode");
+        exports.activate = () => ({{ environments: {{
+          getActiveEnvironmentPath: () => ({{ path: {json.dumps(triton_python("3.6.0"))} }}),
+          resolveEnvironment: async ({{ path }}) => ({{ executable: {{ uri: vscode.Uri.file(path) }} }}),
+          onDidChangeActiveEnvironmentPath: new vscode.EventEmitter().event,
+        }} }});
+    """
+    write(stand_in / "main.js", api, header="")
+    with vscode(folder, tmp_path / "home", extensions=[stand_in]) as editor:
+        editor.open("matmul.py")
+        expect(editor.lens).to_contain_text("regs")
+        expect(editor.hover("for k in")).to_contain_text("Triton 3.6.0")
+
+
+def test_without_a_server_one_message_gives_the_install_command(folder, tmp_path):
+    with vscode(folder, tmp_path / "home", finds_server=False) as editor:
+        editor.open("matmul.py")
+        messages = editor.page.locator(".notification-toast", has_text="tileglass")
+        expect(messages).to_contain_text("uv tool install")
+        expect(messages).to_have_count(1)

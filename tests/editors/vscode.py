@@ -1,0 +1,189 @@
+"""The packaged extension in code-server, under Chromium."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.environments import ROOT, TILEGLASS, conda_program
+
+PATIENCE_MS = 30_000
+_EXTENSION = ROOT / "editor-clients/vscode"
+_CALM = {
+    "workbench.startupEditor": "none",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.tips.enabled": False,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": True,
+    "editor.minimap.enabled": False,
+    "editor.stickyScroll.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "extensions.ignoreRecommendations": True,
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "security.workspace.trust.startupPrompt": "never",
+}
+_NO_NETWORK = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@cache
+def packaged():
+    for command in (["npm", "ci"], ["npm", "run", "package"]):
+        subprocess.run(command, cwd=_EXTENSION, check=True, stdout=subprocess.DEVNULL)
+    return _EXTENSION / "tileglass.vsix"
+
+
+@contextmanager
+def vscode(folder, home, trusted=True, settings=None, finds_server=True, size=(1500, 950), extensions=()):
+    """`extensions` are folders to install beside ours."""
+    (home / "data/User").mkdir(parents=True)
+    (home / "data/User/settings.json").write_text(json.dumps({**_CALM, **(settings or {})}))
+    program = conda_program("code-server", "4.114")
+    command = [program, "--user-data-dir", home / "data", "--extensions-dir", home / "extensions"]
+    path = [*([Path(TILEGLASS).parent] if finds_server else []), program.parent, "/usr/bin", "/bin"]
+    environment = {"HOME": str(home), "PATH": os.pathsep.join(map(str, path)), "EXTENSIONS_GALLERY": "{}"}
+    # VS Code takes its PATH from a login shell.
+    (home / ".profile").write_text(f"export PATH={shlex.quote(environment['PATH'])}\n")
+    for extension in extensions:
+        shutil.copytree(extension, home / "extensions" / extension.name)
+    subprocess.run(
+        [*command, "--install-extension", packaged()], env=environment, check=True, capture_output=True
+    )
+    command += [
+        "--bind-addr",
+        "127.0.0.1:0",
+        "--auth",
+        "none",
+        "--disable-telemetry",
+        "--disable-update-check",
+    ]
+    command += ["--disable-proxy", *(["--disable-workspace-trust"] if trusted else [])]
+    server = subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    )
+    try:
+        address = next(
+            found[0] for line in server.stdout if (found := re.search(r"http://127.0.0.1:\d+", line))
+        )
+        with sync_playwright() as playwright:
+            chromium = shutil.which("chromium")
+            assert chromium, "these tests need `chromium` on PATH"
+            browser = playwright.chromium.launch(executable_path=chromium, args=_NO_NETWORK)
+            page = browser.new_page(
+                viewport={"width": size[0], "height": size[1]},
+                permissions=["clipboard-read", "clipboard-write"],
+            )
+            page.set_default_timeout(PATIENCE_MS)
+            expect.set_options(timeout=PATIENCE_MS)
+            page.goto(f"{address}/?folder={quote(str(folder))}")
+            page.wait_for_selector(".explorer-item")
+            try:
+                yield Workbench(page)
+            except BaseException:
+                page.screenshot(path=home / "failure.png")
+                raise
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.communicate()
+
+
+# The box of the first occurrence of some text in an editor's lines, which are drawn with no-break spaces.
+_BOX_OF = """(lines, text) => {
+  for (const line of lines.querySelectorAll(".view-line")) {
+    let at = line.textContent.replaceAll("\\u00a0", " ").indexOf(text);
+    const nodes = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
+    while (at >= 0 && nodes.nextNode()) {
+      if (at < nodes.currentNode.length) {
+        const range = new Range();
+        range.setStart(nodes.currentNode, at);
+        range.setEnd(nodes.currentNode, at + 1);
+        return range.getBoundingClientRect().toJSON();
+      }
+      at -= nodes.currentNode.length;
+    }
+  }
+}"""
+_HIGHLIGHTED = """editor => {
+  const tops = [...editor.querySelectorAll(".view-overlays [class*=TextEditorDecorationType]")]
+    .map(mark => mark.parentElement.style.top);
+  return [...editor.querySelectorAll(".view-line")].filter(line => tops.includes(line.style.top))
+    .map(line => line.textContent.replaceAll("\\u00a0", " ")).join("\\n");
+}"""
+
+
+class Workbench:
+    """Editor groups count from 0: the source, then the IR beside it."""
+
+    def __init__(self, page):
+        self.page = page
+        self.lens = page.locator(".codelens-decoration a").first
+        self.squiggles = page.locator(".squiggly-error")
+
+    def group(self, number):
+        return self.page.locator(".editor-group-container").nth(number)
+
+    def lines(self, group=0):
+        return self.group(group).locator(".view-lines").last
+
+    def open(self, name):
+        self.page.locator(".explorer-item", has_text=name).dblclick()
+        expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
+
+    def command(self, title):
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(f">{title}")
+        expect(self.page.locator(".quick-input-list .monaco-list-row.focused")).to_contain_text(title)
+        self.page.keyboard.press("Enter")
+
+    def pick(self, label):
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def _middle(self, text, group):
+        expect(self.lines(group)).to_contain_text(text)
+        box = self.lines(group).evaluate(_BOX_OF, text)
+        return box["x"] + box["width"] / 3, box["y"] + box["height"] / 2
+
+    def click(self, text, group=0):
+        self.page.keyboard.press("Escape")
+        self.page.mouse.click(*self._middle(text, group))
+
+    def hover(self, text, group=0):
+        self.page.keyboard.press("Escape")
+        self.page.mouse.move(*self._middle(text, group), steps=3)
+        return self.page.locator(".monaco-hover:visible")
+
+    def replace_word(self, text, new):
+        self.page.keyboard.press("Escape")
+        self.page.mouse.dblclick(*self._middle(text, 0))
+        self.page.keyboard.insert_text(new)
+
+    def save(self):
+        self.page.keyboard.press("Control+s")
+
+    def action(self, title):
+        self.page.keyboard.press("Control+.")
+        expect(self.page.locator(".action-widget .monaco-list-row.focused")).to_contain_text(title)
+        # An overlay takes the click.
+        self.page.keyboard.press("Enter")
+
+    def highlights(self, group, text):
+        """Waits for a highlighted line that has `text`, and gives them all."""
+        editor = self.group(group).element_handle()
+        self.page.wait_for_function(
+            f"([editor, text]) => ({_HIGHLIGHTED})(editor).includes(text)", arg=[editor, text]
+        )
+        return editor.evaluate(_HIGHLIGHTED)
