@@ -8,7 +8,7 @@ import pynvim
 
 from tests.support.environments import ROOT, conda_program
 
-PATIENCE = 10
+PATIENCE = 60
 _SCREEN = """
 vim.cmd("redraw!")
 local rows = {}

@@ -39,7 +39,7 @@ def test_squiggle_hover_and_quick_fix_in_a_file_an_unsaved_file_and_a_notebook(f
         expect(editor.lines()).to_contain_text("with br.else_:")
         expect(editor.squiggles).to_have_count(0)
 
-        editor.command("File: New Untitled Text File")
+        editor.page.locator(".tabs-container").dblclick(position={"x": 600, "y": 10})
         editor.command("Change Language Mode")
         editor.page.keyboard.insert_text("Python")
         editor.pick("Python")
@@ -115,7 +115,8 @@ def test_an_untrusted_workspace_runs_nothing_until_it_is_trusted(folder, tmp_pat
         editor.page.get_by_role("button", name="Trust", exact=False).filter(
             has_text=re.compile(r"^Trust")
         ).first.click()
-        editor.page.keyboard.press("Escape")
+        expect(editor.page.get_by_text("You trust this folder")).to_be_visible()
+        editor.page.locator(".monaco-modal-editor-block").get_by_role("button", name="Close").last.click()
         editor.open("matmul.py")
         expect(editor.lens).to_contain_text("regs")
 

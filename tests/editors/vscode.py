@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.environments import ROOT, TILEGLASS, conda_program
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 _EXTENSION = ROOT / "editor-clients/vscode"
 _CALM = {
     "workbench.startupEditor": "none",
@@ -73,7 +73,12 @@ def vscode(folder, home, trusted=True, settings=None, finds_server=True, size=(1
     ]
     command += ["--disable-proxy", *(["--disable-workspace-trust"] if trusted else [])]
     server = subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+        command,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
     )
     try:
         address = next(

@@ -17,9 +17,10 @@ export function highlightMatches(views: IrViews): vscode.ExtensionContext["subsc
       const lines = matches.get(editor) ?? [];
       const ranges = lines.map((line) => new vscode.Range(line, 0, line, 0));
       editor.setDecorations(style, ranges);
-      const isInView = ranges.some((range) => editor.visibleRanges.some((visible) => visible.contains(range)));
-      if (editor !== active && ranges[0] && !isInView) {
-        editor.revealRange(ranges[0], vscode.TextEditorRevealType.InCenter);
+      // A line's own op comes after those that compute its operands.
+      const last = ranges.at(-1);
+      if (editor !== active && last) {
+        editor.revealRange(last, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
       }
     }
   };

@@ -16,7 +16,7 @@ from tileglass.workspace.previews import Preview, built_preview, model_preview, 
 from tileglass.workspace.status import provenance
 from tileglass.workspace.variables import describe_variable, variable_at
 
-_HOVER_LINES = 24
+_HOVER_LINES = 10
 
 
 @dataclass(frozen=True)

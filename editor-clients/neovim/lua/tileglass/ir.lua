@@ -11,7 +11,7 @@ local marks = vim.api.nvim_create_namespace("tileglass.match")
 local view
 local timer = assert(vim.uv.new_timer())
 
-vim.api.nvim_set_hl(0, "TileglassMatch", { link = "Visual", default = true })
+vim.api.nvim_set_hl(0, "TileglassMatch", { link = "CursorLine", default = true })
 
 local function window_of(buffer)
   return vim.api.nvim_buf_is_valid(buffer) and vim.fn.win_findbuf(buffer)[1] or nil
