@@ -1,13 +1,10 @@
 import asyncio
 
-from tests.support.fixtures import ptodsl, triton
+from tests.support.fixtures import last_flow, ptodsl, triton
 from tests.support.pto_programs import program
 from tests.support.pto_stand_in import DominanceError, compiled
 from tileglass.builds.builder import Builder
-from tileglass.dsls.registry import analyse, traced_functions
 from tileglass.ir.model import lower
-from tileglass.source.module import Module
-from tileglass.source.text import Text
 
 
 def models(sources, meant):
@@ -15,7 +12,7 @@ def models(sources, meant):
 
     async def build():
         builder = Builder()
-        flows = [analyse(traced_functions(Module(Text(source)))[-1]) for source in sources]
+        flows = [last_flow(source) for source in sources]
         try:
             return [(await builder.model(lower(flow, meant).job))[1] for flow in flows]
         finally:

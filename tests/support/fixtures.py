@@ -7,27 +7,38 @@ x = n
 import re
 import textwrap
 
-from tileglass.dsls.registry import traced_functions
 from tileglass.source.module import Module
+from tileglass.source.project import Project
 from tileglass.source.text import Text
-from tileglass.workspace.source_lane import SourceLane, without_ignored
+from tileglass.workspace.checker import Checker
+from tileglass.workspace.document import Version
+from tileglass.workspace.settings import Settings
 
 _MARK = re.compile(r" *# *(\^+) ([\w-]+)")
 
 
-def findings(source):
-    module = Module(Text(source))
-    return without_ignored(SourceLane().findings(traced_functions(module)), module.text)
+def checker(**versions):
+    return Checker(Project(), Settings(versions=tuple(versions.items())))
 
 
-def check(source):
+def findings(source, path=None, **versions):
+    module, using = Module(Text(source), path), checker(**versions)
+    return using.wanted(Version(module, using.lane()).findings, module.text)
+
+
+def last_flow(source):
+    version = Version(Module(Text(source)), checker().lane())
+    return version.flow(version.traced[-1])
+
+
+def check(source, **versions):
     expected, line = [], 0
     for number, text in enumerate(source.split("\n"), 1):
         if mark := _MARK.fullmatch(text):
             expected.append((line, mark.start(1), mark.end(1), mark[2]))
         else:
             line = number
-    found = findings(source)
+    found = findings(source, **versions)
     assert [(f.span.line, f.span.column, f.span.end_column, f.code) for f in found] == expected
     return found
 

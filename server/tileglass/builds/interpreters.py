@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
+from itertools import chain
 from pathlib import Path
 
 
@@ -18,20 +19,18 @@ def find_interpreter(package: str, project: Path | None, editors_choice: str | N
         *(str(p / "bin" / "python") for p in prefixes),
     ):
         # By the package and not its metadata: other distributions, such as pytorch-triton, bring it too.
-        if Path(python).exists() and any(
-            (site / package / "__init__.py").exists() for site in _sites(python)
-        ):
+        if Path(python).exists() and any(any((site / package).glob("*")) for site in _sites(python)):
             return python
     return own_interpreter(package)
 
 
 def installed_version(python: str, package: str) -> str | None:
     """From the metadata beside an interpreter, which is not run."""
-    for site in _sites(python):
-        for found in importlib.metadata.distributions(path=[str(site)]):
-            if found.name == package or package in (found.read_text("top_level.txt") or "").split():
-                return found.version
-    return None
+    sites = list(map(str, _sites(python)))
+    named = importlib.metadata.distributions(name=package, path=sites)
+    others = importlib.metadata.distributions(path=sites)
+    bringing = (found for found in others if package in (found.read_text("top_level.txt") or "").split())
+    return next((found.version for found in chain(named, bringing)), None)
 
 
 def _sites(python: str) -> list[Path]:

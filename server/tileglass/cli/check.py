@@ -19,6 +19,7 @@ from tileglass.core import Depth, UserError
 from tileglass.source.module import Module
 from tileglass.workspace import trust
 from tileglass.workspace.batch import Batch, CheckedFile, load
+from tileglass.workspace.checker import Checker, Checkers
 from tileglass.workspace.files import python_files, write_atomically
 from tileglass.workspace.fixing import fix_all
 from tileglass.workspace.orders import Context, context_for, folder_of
@@ -50,11 +51,12 @@ def note(message: str) -> None:
 
 
 def run_check(paths: list[Path], options: CheckOptions) -> int:
-    files, all_read = [], True
+    files, all_read, checkers = [], True, Checkers(options.settings, note)
     for path in python_files(paths):
         try:
             if loaded := load(path):
-                files.append(CheckedFile(path, _fixed(path, *loaded, options)))
+                checker = checkers.of(path)
+                files.append(CheckedFile(path, _fixed(path, *loaded, checker, options), checker))
         except UserError as error:
             click.echo(f"error: {error}", err=True)
             all_read = False
@@ -67,10 +69,10 @@ def run_check(paths: list[Path], options: CheckOptions) -> int:
     return int(not all_read or any(finding.is_fault for _, findings in results for finding in findings))
 
 
-def _fixed(path: Path, module: Module, encoding: str, options: CheckOptions) -> Module:
+def _fixed(path: Path, module: Module, encoding: str, checker: Checker, options: CheckOptions) -> Module:
     if not (options.fix or options.diff):
         return module
-    fixed, count = fix_all(module, options.unsafe_fixes)
+    fixed, count = fix_all(module, checker, options.unsafe_fixes)
     if count and options.diff:
         lines = difflib.unified_diff(module.text.lines, fixed.text.lines, str(path), str(path))
         unended = "\n\\ No newline at end of file\n"

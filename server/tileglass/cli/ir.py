@@ -14,12 +14,13 @@ from tileglass.cli.check import note
 from tileglass.cli.text_format import render_finding
 from tileglass.core import Build, Depth, Status, UserError
 from tileglass.dsls.dsl import Traced
-from tileglass.dsls.registry import analyse
 from tileglass.ir.excerpts import excerpt, select
 from tileglass.ir.stages import STAGES, read_stage
+from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
 from tileglass.workspace.batch import Batch, CheckedFile, KernelResult, load
+from tileglass.workspace.checker import Checkers
 from tileglass.workspace.ir_view import default_stage, heading
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.settings import Settings
@@ -28,7 +29,7 @@ from tileglass.workspace.settings import Settings
 def run_ir(place: str, name: str | None, stage: str | None, config: int, settings: Settings) -> int:
     path, line = _split(place)
     loaded = load(path)
-    file = CheckedFile(path, loaded[0]) if loaded else None
+    file = CheckedFile(path, loaded[0], Checkers(settings, note).of(path)) if loaded else None
     if file is None or not file.version.traced:
         raise UserError(f"{path} has no kernel")
     context = context_for(path.resolve(), folder_of(path.resolve()), settings, note)
@@ -41,7 +42,7 @@ def run_ir(place: str, name: str | None, stage: str | None, config: int, setting
     if line and at_line is None:
         raise UserError(f"line {line} of {path} is not in a kernel")
     kernels = _chosen(file, name, at_line)
-    if at_line and line and previews.statement_at(at_line.function.node, line) is None:
+    if at_line and line and syntax.statement_at(at_line.function.node.body, line) is None:
         line = None
     return asyncio.run(_Printer(file, stage, config, line, at_line).run(kernels, context))
 
@@ -120,7 +121,7 @@ class _Printer:
         if self.line is None or self.at_line is None:
             click.echo(f"{heading(name, stage, build)}\n{listing.text}")
             return
-        found = previews.region_at(analyse(self.at_line), self.line, None)
+        found = previews.region_at(self.file.version.flow(self.at_line), self.line, None)
         if (
             found
             and self.stage is None
@@ -128,14 +129,14 @@ class _Printer:
         ):
             click.echo(preview.as_text())
             return
-        statement = previews.statement_at(self.at_line.function.node, self.line)
+        statement = syntax.statement_at(self.at_line.function.node.body, self.line)
         assert statement
         ops = select(listing, previews.from_lines(anchors, statement))
         click.echo(heading(name, stage, build))
         click.echo(excerpt(listing, ops) or f"{comment} line {self.line} leaves nothing at this stage")
 
     async def _print_model(self, traced: Traced, builder: Builder) -> None:
-        flow = analyse(traced)
+        flow = self.file.version.flow(traced)
         found = previews.region_at(flow, self.line, None) if self.line else None
         if self.line and not found:
             click.echo((await previews.model_lines(flow, self.line, builder)).as_text())

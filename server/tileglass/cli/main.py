@@ -16,6 +16,7 @@ from tileglass.rules import explanations
 from tileglass.workspace.settings import Settings, interpreter_path
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_RULE = click.Choice(explanations.codes())
 
 
 class _Commands(click.Group):
@@ -70,6 +71,12 @@ def serve() -> None:
 @click.option("--fix", is_flag=True, help="Apply safe fixes.")
 @click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, include unsafe fixes.")
 @click.option("--diff", is_flag=True, help="Print the fixes as a diff, and change nothing.")
+@click.option(
+    "--select", metavar="RULE", type=_RULE, multiple=True, help="Report only this; may be repeated."
+)
+@click.option(
+    "--ignore", metavar="RULE", type=_RULE, multiple=True, help="Never report this; may be repeated."
+)
 @_build_options
 def check(
     paths: tuple[Path, ...],
@@ -79,6 +86,8 @@ def check(
     fix: bool,
     unsafe_fixes: bool,
     diff: bool,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
     python: str | None,
     targets: tuple[str, ...],
 ) -> None:
@@ -88,6 +97,7 @@ def check(
     if unsafe_fixes and not (fix or diff):
         raise click.UsageError("--unsafe-fixes goes with --fix or --diff")
     settings = _settings(python, targets, consent=depth is not None)
+    settings = Settings(select=select or None, ignore=ignore or None).over(settings)
     options = CheckOptions(settings, Depth(depth or Depth.GPU), all_configs, style, fix, unsafe_fixes, diff)
     sys.exit(run_check(list(paths) or [Path()], options))
 

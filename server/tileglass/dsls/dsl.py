@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tileglass.core import Build, Finding, Specialization
-from tileglass.flow.profile import Profile
+from tileglass.flow.profile import Profile, Release
+from tileglass.rules.rule import Rule
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function, Module
 from tileglass.source.names import Names
@@ -79,6 +80,14 @@ class Compiler(Protocol):
 class Dsl(Protocol):
     name: str
     title: str
+    package: str
+    """Its import name."""
+    keyword: str
+    """A word that every file with its kernels has."""
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """Its own, beside those that all DSLs share."""
 
     @property
     def compiler(self) -> Compiler | None:
@@ -86,4 +95,5 @@ class Dsl(Protocol):
 
     def traced(self, module: Module) -> list[Traced]: ...
 
-    def profile(self, kind: str, names: Names) -> Profile: ...
+    def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        """With no `release`, the newest that is known applies."""

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
 from tileglass.flow.builder import build_graph
-from tileglass.flow.graph import Access, Arm, Merge, Read, Region, Source, Stage, Write, writes_behind
+from tileglass.flow.graph import Merge, Read, Region, Source, Write, arm_of, around, writes_behind
 from tileglass.flow.profile import Profile
+from tileglass.flow.values import UNKNOWN, Stage, Value
 from tileglass.source.module import Function
-from tileglass.source.names import Names
+from tileglass.source.syntax import Access
 
 
 class Route(Enum):
@@ -34,14 +35,57 @@ class Escape:
 
 
 class Flow:
-    """The analysis of one function. `names` must be the one that `profile` asks."""
+    """The analysis of one function. `given` is what its callers pass for its parameters."""
 
-    def __init__(self, function: Function, profile: Profile, names: Names) -> None:
+    def __init__(self, function: Function, profile: Profile, given: Mapping[str, Value]) -> None:
         self.function = function
         self.text = function.module.text
         self.profile = profile
-        self.names = names
-        self.graph = build_graph(function.node, profile, names)
+        self.names = profile.names
+        self.graph = build_graph(function, profile, given)
+
+    def value(self, node: ast.expr) -> Value:
+        return self.graph.values.get(node, UNKNOWN)
+
+    def source(self, node: ast.expr | None) -> Source | None:
+        """What an expression reads, if it is a local's bare name."""
+        read = self.graph.reads.get(node) if isinstance(node, ast.Name) else None
+        return read.source if read else None
+
+    @cached_property
+    def writes_of(self) -> dict[str, list[Write]]:
+        found: dict[str, list[Write]] = {}
+        for write in self.graph.writes:
+            found.setdefault(write.name, []).append(write)
+        return found
+
+    def defined(self, node: ast.expr) -> ast.expr:
+        """The expression that a local was last assigned, through copies; any other as it is."""
+        while isinstance(source := self.source(node), Write) and source.expression and not source.access:
+            node = source.expression
+        return node
+
+    def callee(self, node: ast.expr | None) -> str | None:
+        """The qualified name of what a call calls."""
+        known = self.graph.calls.get(node) if isinstance(node, ast.Call) else None
+        return known[0] if known else None
+
+    def reads_of(self, source: Source) -> list[Read]:
+        return [read for read in self.graph.uses if read.source is source]
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        """Costly: for what is about to be reported."""
+        nodes = ast.walk(self.function.node)
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
+    def first_need(self, source: Source) -> Read | None:
+        return next(iter(self.needs.get(source, {}).values()), None)
+
+    @cached_property
+    def _lost(self) -> set[str]:
+        """Most functions have no name with a lost write, and are spared the search for reads."""
+        return {w.name for w in self.graph.writes if w.arm and w.is_assignment and self.is_lost(w)}
 
     @cached_property
     def needs(self) -> dict[Source, dict[Access, Read]]:
@@ -69,35 +113,40 @@ class Flow:
         found: dict[Write, Escape] = {}
         # Inner regions were opened later, and get the first say.
         for region in reversed(self.graph.regions.values()):
-            if region.stage is Stage.RUN:
+            if region.stage is Stage.RUN and self._lost:
                 for escape in self.escapes_from(region):
                     found.setdefault(escape.write, escape)
         return [found[write] for write in self.graph.writes if write in found]
 
     def escapes_from(self, region: Region) -> Iterator[Escape]:
         """Including writes that a region inside this one already fails to carry."""
-        for merge in sorted(region.merges, key=lambda merge: merge.repeat):
+        suspects = (merge for merge in region.merges if merge.name in self._lost and not merge.ended)
+        for merge in sorted(suspects, key=lambda merge: merge.repeat):
             for read in self.needs.get(merge, {}).values():
                 for write in _writes_within(region, merge, read.access):
-                    if self.profile.carries(region, write) or not write.is_assignment:
+                    if not write.is_assignment or self.profile.carries(self, region, write):
+                        continue
+                    if not merge.repeat and _is_same_block(region, write, read):
                         continue
                     if write.access or not self._is_harmless(region, merge):
                         yield Escape(write, region, read, _route(region, merge, read))
 
     def carried(self, region: Region) -> list[str]:
         """The names that a run-time region yields for itself, and that something needs."""
-        needed = {merge.name for merge in region.merges if merge in self.needs}
+        needed = {merge.name for merge in region.merges if merge in self.needs and not merge.ended}
         inside = (write for write in self.graph.writes if write.is_assignment and region.holds(write.arm))
         return list(
-            dict.fromkeys(w.name for w in inside if w.name in needed and self.profile.carries(region, w))
+            dict.fromkeys(
+                w.name for w in inside if w.name in needed and self.profile.carries(self, region, w)
+            )
         )
 
     def is_lost(self, write: Write) -> bool:
         """Whether some run-time region around a write fails to carry it, needed or not."""
-        arm = write.arm
-        while arm and (arm.region.stage is not Stage.RUN or self.profile.carries(arm.region, write)):
-            arm = arm.region.parent
-        return arm is not None
+        for arm in around(write.arm):
+            if arm.region.stage is Stage.RUN and not self.profile.carries(self, arm.region, write):
+                return True
+        return False
 
     def made_in(self, region: Region, write: Write) -> bool:
         """Whether a write's value is an IR value that the region itself defines."""
@@ -109,7 +158,7 @@ class Flow:
             and (seen := origin.inputs[0 if origin.repeat else -1])
         ):
             origin = _origin(seen)
-        return origin.value.stage is Stage.RUN and region.holds(_arm(origin))
+        return origin.value.stage is Stage.RUN and region.holds(arm_of(origin))
 
     def _is_harmless(self, region: Region, merge: Merge) -> bool:
         """Whether the name has one value wherever it is bound at all, and that value is valid outside."""
@@ -131,10 +180,10 @@ def _origin(origin: Source) -> Source:
     return origin
 
 
-def _arm(source: Source) -> Arm | None:
-    if isinstance(source, Write):
-        return source.arm
-    return source.region.arms[0] if source.repeat else source.region.parent
+def _is_same_block(region: Region, write: Write, read: Read) -> bool:
+    """Code may enter one block of a region twice."""
+    first, second = region.arm_around(write.arm), region.arm_around(read.arm)
+    return bool(region.form and first and second and first is not second and first.role == second.role)
 
 
 def _writes_within(region: Region, merge: Merge, access: Access) -> Iterator[Write]:

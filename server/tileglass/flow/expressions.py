@@ -3,125 +3,272 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import Any, ClassVar
 
-from tileglass.flow.graph import COMPILE_TIME, CONTAINERS, RUN_TIME, UNKNOWN, Access, Graph, Stage, Value
-from tileglass.flow.profile import Profile
+from tileglass.flow import python_values
+from tileglass.flow.effects import Effects
+from tileglass.flow.graph import Asker, Truth, Write
+from tileglass.flow.state import State
+from tileglass.flow.values import (
+    BOOL,
+    CONTAINERS,
+    FUNCTION,
+    UNKNOWN,
+    Stage,
+    Value,
+    container,
+    either,
+    joined,
+    literal,
+)
 from tileglass.source import syntax
-from tileglass.source.names import Names
+from tileglass.source.syntax import Access
 
-
-def joined(values: Iterable[Value]) -> Value:
-    """The stage of something computed from all of `values`."""
-    stages = {value.stage for value in values}
-    if Stage.RUN in stages:
-        return RUN_TIME
-    return UNKNOWN if Stage.UNKNOWN in stages else COMPILE_TIME
-
-
-def either(values: Iterable[Value]) -> Value:
-    """What is known of a value that is one of `values`."""
-    distinct = set(values)
-    if len(distinct) == 1:
-        return distinct.pop()
-    stages = {value.stage for value in distinct}
-    return Value(stages.pop()) if len(stages) == 1 else UNKNOWN
-
-
-def access_of(expression: ast.expr) -> Access:
-    steps: list[str | int | None] = []
-    while isinstance(expression, ast.Attribute | ast.Subscript):
-        if isinstance(expression, ast.Attribute):
-            steps.append(f".{expression.attr}")
-        else:
-            key = expression.slice.value if isinstance(expression.slice, ast.Constant) else None
-            steps.append(key if isinstance(key, int | str) else None)
-        expression = expression.value
-    return tuple(reversed(steps))
-
-
-def arithmetic(left: Value, right: Value) -> Value:
-    result = joined((left, right))
-    if result.stage is Stage.COMPILE:
-        return left if left == right and left.type == "int" else result
-    types = {v.type for v in (left, right) if v.stage is not Stage.COMPILE}
-    return Value(result.stage, types.pop()) if len(types) == 1 else result
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class Expressions:
-    """`read` gives the value of a local, or None for a name that is not one."""
+    """`on_place` is told of each attribute, subscript and call, once a traced region needs that."""
 
-    def __init__(
-        self, profile: Profile, names: Names, graph: Graph, read: Callable[[ast.Name, Access], Value | None]
-    ) -> None:
-        self._profile = profile
-        self._names = names
-        self._graph = graph
-        self._read = read
-        self._hidden: frozenset[str] = frozenset()
+    def __init__(self, state: State, effects: Effects) -> None:
+        self._state = state
+        self._effects = effects
+        self._profile = state.profile
+        self._names = state.profile.names
+        self._graph = state.graph
+        self._values = state.graph.values
+        self._scope = state.scope
+        self._private: dict[str, Value] = {}
+        self.on_place: Callable[[ast.expr], None] | None = None
 
-    def value(self, node: ast.expr, access: Access = ()) -> Value:
-        match node:
-            case ast.Name():
-                if node.id in self._hidden:
-                    return UNKNOWN
-                return self._read(node, access) or self._names_outside(node)
-            case ast.Constant():
-                return Value(Stage.COMPILE, type(node.value).__name__)
-            case ast.BinOp():
-                return arithmetic(self.value(node.left), self.value(node.right))
-            case ast.Attribute():
-                return self._profile.attribute(self.value(node.value, access or access_of(node)), node.attr)
-            case ast.Subscript():
-                owner = self.value(node.value, access or access_of(node))
-                self.value(node.slice)
-                # A container is a compile-time thing, but what it holds need not be.
-                return UNKNOWN if owner.type in CONTAINERS else Value(owner.stage)
-            case ast.Call():
-                return self._call(node)
-            case ast.Compare():
-                operands = joined([self.value(node.left), *map(self.value, node.comparators)])
-                if all(isinstance(operator, ast.Is | ast.IsNot) for operator in node.ops):
-                    operands = COMPILE_TIME
-                return Value(operands.stage, {Stage.RUN: "i1", Stage.COMPILE: "bool"}.get(operands.stage))
-            case ast.UnaryOp():
-                operand = self.value(node.operand)
-                return Value(operand.stage) if isinstance(node.op, ast.Not) else operand
-            case ast.Tuple() | ast.List() | ast.Dict():
-                self._children(node)
-                return Value(Stage.COMPILE, type(node).__name__.lower())
-            case ast.Lambda():
-                self.within({p.arg for p in syntax.parameters(node)}, [node.body])
-                return COMPILE_TIME
-            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-                self.value(node.generators[0].iter)
-                own = set().union(*(syntax.names_in(generator.target) for generator in node.generators))
-                self.within(own, [node])
-                return Value(Stage.COMPILE, "list")
-            case ast.NamedExpr():
-                return self.value(node.value)
-        return self._children(node)
+    def value(self, node: ast.expr) -> Value:
+        self._values[node] = value = self._BY_TYPE.get(type(node), Expressions._other)(self, node)
+        return value
 
-    def within(self, own: set[str], nodes: Iterable[ast.AST]) -> None:
-        """Notes the reads of an inner scope, as if they happened where it is written."""
-        outer, self._hidden = self._hidden, self._hidden | own
-        for node in nodes:
-            for inner in ast.walk(node):
-                if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Load):
-                    self.value(inner)
-        self._hidden = outer
+    def truth(self, node: ast.expr, asker: Asker, whole: ast.expr | ast.stmt) -> Value:
+        value = self.value(node)
+        if value.stage is Stage.RUN:
+            self._graph.truths.append(Truth(node, asker, whole, self._state.site))
+        return value
 
-    def _names_outside(self, node: ast.Name) -> Value:
-        return UNKNOWN if self._names.is_captured(node.id) else COMPILE_TIME
+    def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        if left.type in CONTAINERS or right.type in CONTAINERS:
+            return python_values.combined(operator, left, right)
+        if left.stage is Stage.COMPILE and right.stage is Stage.COMPILE:
+            return python_values.folded(operator, left, right)
+        return self._profile.arithmetic(operator, left, right)
 
-    def _children(self, node: ast.expr) -> Value:
-        return joined([self.value(c) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)])
+    def _name(self, node: ast.Name, access: Access = ()) -> Value:
+        name = node.id
+        if name in self._private:
+            return self._private[name]
+        if name not in self._scope:
+            self._graph.free.append((node, self._state.arm))
+            return self._outside(node, name)
+        source = self._state.read(node, access).source
+        if source is None:
+            return UNKNOWN
+        if source.value.type == "function":
+            self._effects.mention_closure(node, source)
+        return source.value
+
+    def _outside(self, node: ast.expr, name: str) -> Value:
+        if self._names.owner(name) == "function":
+            return UNKNOWN
+        return self._profile.member(self._names.qualified(node) or "")
+
+    def _is_local(self, name: str) -> bool:
+        return name in self._scope or name in self._private
+
+    def _place(self, node: ast.expr, access: Access | None = None) -> Value:
+        """An attribute or a subscript. `access` is that of the whole chain that it is in."""
+        if access is None:
+            place = syntax.place_of(node)
+            access = place[1] if place else ()
+            if (
+                place
+                and not self._is_local(place[0])
+                and all(type(s) is str and s[:1] == "." for s in access)
+            ):
+                return self._outside(node, place[0])
+        assert isinstance(node, ast.Attribute | ast.Subscript)
+        owner = self.owner(node.value, access)
+        if self.on_place:
+            self.on_place(node)
+        if isinstance(node, ast.Attribute):
+            return self._profile.attribute(owner, node.attr)
+        key = self.value(node.slice)
+        if owner.type in CONTAINERS:
+            return python_values.item(owner, node.slice, key)
+        return self._profile.subscript(owner, node.slice, key)
+
+    def owner(self, node: ast.expr, access: Access) -> Value:
+        """What is in front of an attribute or a key, of which only `access` is read."""
+        if type(node) is ast.Name:
+            value = self._name(node, access)
+        elif isinstance(node, ast.Attribute | ast.Subscript):
+            value = self._place(node, access)
+        else:
+            return self.value(node)
+        self._values[node] = value
+        return value
+
+    def _constant(self, node: ast.Constant) -> Value:
+        return literal(node.value)
+
+    def _binary(self, node: ast.BinOp) -> Value:
+        # Generated code has sums of thousands of terms, which would exhaust the stack.
+        chain = [node]
+        while type(chain[-1].left) is ast.BinOp:
+            chain.append(chain[-1].left)
+        value = self.value(chain[-1].left)
+        for link in reversed(chain):
+            self._values[link] = value = self.arithmetic(link.op, value, self.value(link.right))
+        return value
+
+    def _unary(self, node: ast.UnaryOp) -> Value:
+        if isinstance(node.op, ast.Not):
+            operand = self.truth(node.operand, "not", node)
+            if operand.stage is Stage.RUN:
+                return Value(Stage.RUN, "i1", operand.shape)
+            return BOOL if operand.stage is Stage.COMPILE else UNKNOWN
+        operand = self.value(node.operand)
+        if isinstance(node.op, ast.USub) and isinstance(operand.constant, int | float):
+            return operand._replace(constant=-operand.constant)
+        return operand._replace(constant=None)
+
+    def _compare(self, node: ast.Compare) -> Value:
+        left, results = self.value(node.left), []
+        for operator, other in zip(node.ops, node.comparators, strict=True):
+            right = self.value(other)
+            if isinstance(operator, ast.Is | ast.IsNot):
+                self._graph.operators[node] = self._state.site
+                results.append(BOOL)
+            elif isinstance(operator, ast.In | ast.NotIn):
+                results.append(BOOL if left.stage is Stage.COMPILE else UNKNOWN)
+            else:
+                results.append(self._profile.compare(operator, left, right))
+            left = right
+        if any(result.stage is Stage.RUN for result in results[:-1]):
+            self._graph.truths.append(Truth(node, "chained comparison", node, self._state.site))
+        return results[-1] if len(results) == 1 else python_values.short_circuit(results)
+
+    def _boolean(self, node: ast.BoolOp) -> Value:
+        self._graph.operators[node] = self._state.site
+        asker: Asker = "and" if isinstance(node.op, ast.And) else "or"
+        values = [self.truth(operand, asker, node) for operand in node.values[:-1]]
+        return python_values.short_circuit([*values, self.value(node.values[-1])])
+
+    def _conditional(self, node: ast.IfExp) -> Value:
+        test = self.truth(node.test, "conditional expression", node)
+        sides = self.value(node.body), self.value(node.orelse)
+        if test.stage is Stage.RUN and not any(side.type in CONTAINERS for side in sides):
+            return Value(Stage.RUN)
+        if test.stage is not Stage.COMPILE and sides[0].stage is Stage.COMPILE:
+            return UNKNOWN
+        return either(sides)
+
+    def _sequence(self, node: ast.Tuple | ast.List) -> Value:
+        items = [self.value(element) for element in node.elts]
+        kind = "tuple" if isinstance(node, ast.Tuple) else "list"
+        return container(kind, (), False) if syntax.length(node) is None else container(kind, items, True)
+
+    def _dict(self, node: ast.Dict) -> Value:
+        for key in filter(None, node.keys):
+            self.value(key)
+        return container("dict", [self.value(item) for item in node.values], False)
+
+    def _lambda(self, node: ast.Lambda) -> Value:
+        self._effects.read_captured(node, node)
+        return FUNCTION
+
+    def _comprehension(self, node: Comprehension) -> Value:
+        outer = self._private
+        for generator in node.generators:
+            element = python_values.iterated(generator.iter, self.value(generator.iter))
+            is_single = isinstance(generator.target, ast.Name)
+            own = dict.fromkeys(syntax.names_in(generator.target), element if is_single else UNKNOWN)
+            self._private = self._private | own
+            for test in generator.ifs:
+                self.truth(test, "filter", node)
+        if isinstance(node, ast.DictComp):
+            self.value(node.key)
+        item = self.value(node.value if isinstance(node, ast.DictComp) else node.elt)
+        self._private = outer
+        if self._profile.leaks_comprehensions:
+            for generator in node.generators:
+                self._leak(generator.target)
+        kind = {ast.ListComp: "list", ast.DictComp: "dict"}.get(type(node))
+        return container(kind, [item], False) if kind else UNKNOWN
+
+    def _leak(self, target: ast.expr) -> None:
+        state = self._state
+        for leaf in syntax.leaves(target):
+            if isinstance(leaf, ast.Name) and leaf.id in self._scope and leaf.id not in self._private:
+                hidden = self._scope[leaf.id]
+                state.bind(
+                    Write(
+                        leaf.id, leaf, state.statement, "comprehension", UNKNOWN, state.arm, previous=hidden
+                    )
+                )
+
+    def _walrus(self, node: ast.NamedExpr) -> Value:
+        state, value = self._state, self._profile.assigned(self.value(node.value), None)
+        state.bind(
+            Write(node.target.id, node.target, state.statement, "walrus", value, state.arm, node.value)
+        )
+        return value
 
     def _call(self, node: ast.Call) -> Value:
-        name = self._names.qualified(node.func)
-        function = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
-        is_method = name is None and isinstance(node.func, ast.Attribute)
-        operands = [self.value(operand) for operand in (*node.args, *(k.value for k in node.keywords))]
-        value = self._profile.call(name, node, [function, *operands] if is_method else operands)
-        self._graph.calls[node] = value
+        function, name = node.func, None
+        parts = syntax.dotted(function)
+        if parts and not self._is_local(parts[0]):
+            name = self._names.qualified(function)
+        elif isinstance(function, ast.Attribute):
+            place = syntax.place_of(function.value)
+            # A method of `self` reads only the attributes that it names, which `Effects` follows.
+            is_own = parts is not None and parts[0] == "self" and len(parts) == 2
+            self.owner(function.value, (f".{function.attr}",) if is_own else place[1] if place else ())
+        else:
+            self.value(function)
+            name = self._names.qualified(function)
+        for given in node.args:
+            self.value(given)
+        for keyword in node.keywords:
+            self.value(keyword.value)
+        self._graph.calls[node] = name, self._state.site
+        if self.on_place:
+            self.on_place(node)
+        value = self._profile.call(name, node, self._values)
+        if value is None:
+            value = python_values.called(name, node, self._values, self._names)
+            if self._profile.has_objects:
+                self._effects.call(node, name)
         return value
+
+    def _other(self, node: ast.expr) -> Value:
+        parts = joined([self.value(c) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)])
+        return parts if isinstance(node, ast.Slice) else UNKNOWN
+
+    _BY_TYPE: ClassVar[dict[type, Callable[[Expressions, Any], Value]]] = {
+        ast.Name: _name,
+        ast.Attribute: _place,
+        ast.Subscript: _place,
+        ast.Constant: _constant,
+        ast.BinOp: _binary,
+        ast.UnaryOp: _unary,
+        ast.Compare: _compare,
+        ast.BoolOp: _boolean,
+        ast.IfExp: _conditional,
+        ast.Tuple: _sequence,
+        ast.List: _sequence,
+        ast.Dict: _dict,
+        ast.Lambda: _lambda,
+        ast.ListComp: _comprehension,
+        ast.SetComp: _comprehension,
+        ast.DictComp: _comprehension,
+        ast.GeneratorExp: _comprehension,
+        ast.NamedExpr: _walrus,
+        ast.Call: _call,
+    }

@@ -7,63 +7,62 @@ one possible `Write`: after a branch, at the top of a loop, and after a loop.
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-
-class Stage(Enum):
-    COMPILE = "compile time"
-    RUN = "run time"
-    UNKNOWN = "unknown"
-
-
-@dataclass(frozen=True)
-class Value:
-    """What is known of a value. `type` is an MLIR type at run time, a Python type's name at compile time."""
-
-    stage: Stage
-    type: str | None = None
-
-
-UNKNOWN = Value(Stage.UNKNOWN)
-COMPILE_TIME = Value(Stage.COMPILE)
-RUN_TIME = Value(Stage.RUN)
-CONTAINERS = ("tuple", "list", "dict", "object")
-"""The types of compile-time values that can hold run-time ones."""
+from tileglass.flow.values import UNKNOWN, Stage, Value
+from tileglass.source.helpers import Helper
+from tileglass.source.syntax import Access
 
 Kind = Literal["if", "for", "while"]
-Role = Literal["then", "else", "body"]
-Access = tuple[str | int | None, ...]
-"""The attributes and keys that follow a name, such as `.a[0]`. None is a key that is not a literal."""
+Role = Literal["then", "else", "body", "test"]
+Binder = Literal[
+    "parameter", "assignment", "walrus", "loop", "with", "definition", "comprehension", "call", "other"
+]
+Asker = Literal[
+    "if", "while", "conditional expression", "and", "or", "not", "chained comparison", "filter", "assert"
+]
+INDEX = "<index>"
+"""The key under which a loop's handle offers its counter."""
 
 
 @dataclass(frozen=True)
 class Form:
-    """A region spelt as a `with`: its condition or bounds, and the names that it carries by hand."""
+    """A region that the code builds by hand: its condition or bounds, and what it carries, by key.
+
+    It `is_immediate` if the call emits the op, and not the `with` that enters it. `callbacks` are the
+    functions that it runs as its arms.
+    """
 
     kind: Kind
     call: ast.Call
     operands: tuple[ast.expr, ...]
     carried: dict[str, ast.expr] = field(default_factory=dict)
+    is_immediate: bool = False
+    callbacks: dict[Role, ast.expr] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Region:
     """An `if` or a loop, whether or not it becomes an MLIR region; `stage` says when it is decided.
 
-    A region with a `form` is traced: its arms all run, once, in source order. `handle` is the name
-    through which the code talks to it.
+    `test` is its condition, or what its bounds are. `entry` has what each name that it changes held
+    before. A region with a `form` is traced: its arms all run, once, in source order. `handle` is
+    the name through which the code talks to it, and `results` are the places that do.
     """
 
     kind: Kind
     node: ast.stmt
     stage: Stage
     parent: Arm | None
+    test: Value = UNKNOWN
     form: Form | None = None
     handle: Write | None = None
     arms: list[Arm] = field(default_factory=list)
     merges: list[Merge] = field(default_factory=list)
+    entry: dict[str, Source | None] = field(default_factory=dict)
+    results: list[Result] = field(default_factory=list)
 
     def arm_around(self, arm: Arm | None) -> Arm | None:
         """Which of this region's arms is, or contains, `arm`."""
@@ -74,59 +73,130 @@ class Region:
     def holds(self, arm: Arm | None) -> bool:
         return self.arm_around(arm) is not None
 
+    @property
+    def is_native(self) -> bool:
+        """Whether it is Python's own control flow, which the DSL makes a region of."""
+        return self.stage is Stage.RUN and self.form is None
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, slots=True)
 class Arm:
+    """`yields` are the calls that hand values to a traced region, each with those values by key."""
+
     region: Region
     role: Role
     node: ast.stmt
     body: list[ast.stmt]
+    yields: list[tuple[ast.Call, dict[str, ast.expr]]] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+class Result(NamedTuple):
+    """A place that takes a traced region's value by key, inside it or after it. None is any key."""
+
+    node: ast.expr
+    key: str | None
+    is_inside: bool
+
+
+def around(arm: Arm | None) -> Iterator[Arm]:
+    """From the innermost."""
+    while arm is not None:
+        yield arm
+        arm = arm.region.parent
+
+
+@dataclass(eq=False, slots=True)
 class Read:
+    """With a `call`, the name is read by a closure or a method that is called there."""
+
     node: ast.Name
     access: Access
     source: Source | None
     arm: Arm | None
+    call: ast.expr | None = None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class Through:
+    """The helper that makes a change, and its line from the `def`. It may change only a copy."""
+
+    helper: Helper
+    line: int
+    is_to_copy: bool = False
+
+
+@dataclass(eq=False, slots=True)
 class Write:
     """A binding of a name or, with an `access`, a store into what `previous` bound.
 
     `expression` is the value as written, if the statement has one for this target alone. `copies` is
     the source of that value, if it is a bare name. `feeds_on` are reads that serve only this write.
+    `object` is the write that made a mutable value, with the path from that to this name's part of it.
+    A store that is seen through another name than it is spelt with has that spelling's as `alias_of`.
     """
 
     name: str
     target: ast.expr | ast.arg | ast.stmt
     statement: ast.stmt
+    binder: Binder
     value: Value
     arm: Arm | None
     expression: ast.expr | None = None
     copies: Source | None = None
     access: Access = ()
     previous: Source | None = None
-    feeds_on: list[Read] = field(default_factory=list)
+    feeds_on: tuple[Read, ...] = ()
+    object: tuple[Write, Access] | None = None
+    alias_of: Write | None = None
+    through: Through | None = None
+    resizes: bool = False
 
     @property
     def is_assignment(self) -> bool:
-        return isinstance(self.statement, ast.Assign | ast.AugAssign | ast.AnnAssign)
+        return self.binder in ("assignment", "walrus", "call")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Merge:
-    """`inputs` has None where the name is unbound. A `repeat` stands at the top of a loop."""
+    """`inputs` has None where the name is unbound. A `repeat` stands at the top of a loop.
+
+    `ended` is the region at whose end the DSL dropped the name, if no binding is left.
+    """
 
     name: str
     region: Region
     inputs: list[Source | None]
     value: Value
     repeat: bool = False
+    ended: Region | None = None
+    object: tuple[Write, Access] | None = None
 
 
 Source: TypeAlias = Write | Merge
+
+
+class Site(NamedTuple):
+    statement: ast.stmt
+    arm: Arm | None
+
+
+class Truth(NamedTuple):
+    """A run-time value of which Python wants a bool. `whole` is the statement or expression that does."""
+
+    node: ast.expr
+    asker: Asker
+    whole: ast.expr | ast.stmt
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class ClosureCall:
+    """`definition` bound the closure, and `reads` are of the locals that it captures."""
+
+    node: ast.expr
+    definition: Write
+    reads: list[Read]
+    arm: Arm | None
 
 
 @dataclass
@@ -135,10 +205,22 @@ class Graph:
     arms: dict[ast.expr, Arm] = field(default_factory=dict)
     """The arms of traced regions, by the expression that enters each."""
     writes: list[Write] = field(default_factory=list)
+    objects: list[Write] = field(default_factory=list)
+    """The writes that bind an instance of a known class."""
+    merges: list[Merge] = field(default_factory=list)
     reads: dict[ast.Name, Read] = field(default_factory=dict)
     uses: list[Read] = field(default_factory=list)
     """The reads that have an effect of their own."""
-    calls: dict[ast.Call, Value] = field(default_factory=dict)
+    free: list[tuple[ast.Name, Arm | None]] = field(default_factory=list)
+    """Names that are read with no local binding, other than to reach a member or to call them."""
+    values: dict[ast.expr, Value] = field(default_factory=dict)
+    calls: dict[ast.Call, tuple[str | None, Site]] = field(default_factory=dict)
+    """With the qualified name of what each calls."""
+    operators: dict[ast.BoolOp | ast.Compare, Site] = field(default_factory=dict)
+    """`and`, `or` and `is`."""
+    truths: list[Truth] = field(default_factory=list)
+    exits: list[Site] = field(default_factory=list)
+    closure_calls: list[ClosureCall] = field(default_factory=list)
 
 
 def writes_behind(source: Source | None) -> list[Write | None]:
@@ -151,3 +233,23 @@ def writes_behind(source: Source | None) -> list[Write | None]:
             if isinstance(current, Merge):
                 pending += reversed(current.inputs)
     return [write for write in found if not isinstance(write, Merge)]
+
+
+def has_ended(source: Source | None) -> bool:
+    return isinstance(source, Merge) and source.ended is not None
+
+
+def arm_of(source: Source) -> Arm | None:
+    if isinstance(source, Write):
+        return source.arm
+    return source.region.arms[0] if source.repeat else source.region.parent
+
+
+def native_around(arm: Arm | None) -> Arm | None:
+    """The innermost arm of Python's own control flow that is a region."""
+    return next((outer for outer in around(arm) if outer.region.is_native), None)
+
+
+def is_certain(arm: Arm | None) -> bool:
+    """Whether code here is compiled whatever the compile-time values are."""
+    return all(outer.region.stage is Stage.RUN or outer.region.kind == "for" for outer in around(arm))

@@ -10,7 +10,8 @@ import ast
 from dataclasses import dataclass, field
 
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import CONTAINERS, Arm, Region, Role, Stage
+from tileglass.flow.graph import Arm, Region, Role
+from tileglass.flow.values import CONTAINERS, UNKNOWN, Stage
 from tileglass.ir.model_ops import OPAQUE, Operand, OpWriter, Ssa, Static, quoted
 from tileglass.ir.model_values import Handle, Places, Values, belongs_to, label
 from tileglass.source import syntax
@@ -53,7 +54,7 @@ class _Lowering:
 
     def function(self) -> ModelBlock:
         writer, node = self._writer, self._flow.function.node
-        given = {p.arg: self._flow.profile.parameter(p) for p in syntax.parameters(node)}
+        given = {p.arg: self._flow.profile.parameter(p, UNKNOWN) for p in syntax.parameters(node)}
         arguments = [(v.type or OPAQUE, name) for name, v in given.items() if v.stage is not Stage.COMPILE]
         top, _ = writer.block()
         body, values = writer.block(arguments)

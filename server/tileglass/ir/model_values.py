@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import CONTAINERS, Stage, Value
+from tileglass.flow.values import CONTAINERS, Stage, Value
 from tileglass.ir.model_ops import Operand, OpWriter, Ssa, Static, quoted
 from tileglass.source import syntax
 
@@ -82,7 +82,7 @@ class Values:
             case ast.Call(ast.Attribute(ast.Name(owner)), [], keywords) if owner in self.handles:
                 self.handles[owner].yielded |= {k.arg: self.value(k.value) for k in keywords if k.arg}
                 return None
-        known = self._flow.graph.calls.get(node)
+        known = self._flow.graph.values.get(node)
         qualified = self._flow.names.qualified(node.func)
         op = self._flow.profile.op_name(qualified) if qualified else None
         receiver = [node.func.value] if isinstance(node.func, ast.Attribute) and not qualified else []

@@ -59,8 +59,8 @@ class Actions:
             )
 
     def _fix_all(self) -> Iterator[types.CodeAction]:
-        if self._document.version and self._document.parses:
-            fixed, count = fix_all(self._document.version.module, unsafe=False)
+        if self._document.version and self._document.parses and self._document.checker:
+            fixed, count = fix_all(self._document.version.module, self._document.checker, unsafe=False)
             if count:
                 edits = self._document.text.edits_to(fixed.text)
                 yield types.CodeAction(

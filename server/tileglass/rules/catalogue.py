@@ -1,23 +1,56 @@
-"""Every rule of the source lane."""
+"""The rules that every DSL has."""
 
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 
 from tileglass.core import Finding
 from tileglass.flow.analysis import Flow
-from tileglass.rules import rebind_without_yield, store_not_carried
+from tileglass.rules import (
+    carried_python_value,
+    carried_type_change,
+    downward_range,
+    eager_operand,
+    early_exit,
+    folded_operator,
+    loop_else,
+    missing_yield,
+    rebind_without_yield,
+    run_time_condition,
+    stale_closure,
+    stale_value,
+    store_not_carried,
+    unbound_after_region,
+)
+from tileglass.rules.rule import Rule
 
-RULES = (rebind_without_yield.RULE, store_not_carried.RULE)
+RULES = (
+    store_not_carried.RULE,
+    rebind_without_yield.RULE,
+    stale_value.RULE,
+    unbound_after_region.RULE,
+    carried_python_value.RULE,
+    carried_type_change.RULE,
+    early_exit.RULE,
+    loop_else.RULE,
+    missing_yield.RULE,
+    eager_operand.RULE,
+    folded_operator.RULE,
+    downward_range.RULE,
+    stale_closure.RULE,
+    run_time_condition.RULE,
+)
 
 _log = logging.getLogger(__name__)
 
 
-def check_all(flow: Flow) -> list[Finding]:
+def check_all(flow: Flow, rules: Iterable[Rule]) -> list[Finding]:
+    """A place gets one finding, from the first rule that has one for it."""
     findings: list[Finding] = []
-    for rule in RULES:
+    for rule in rules:
         try:
-            findings += rule.check(flow)
+            findings += rule.findings(flow)
         except Exception:
             _log.exception("rule %s failed on %s", rule.code, flow.function.name)
-    return findings
+    return list({finding.span: finding for finding in reversed(findings)}.values())[::-1]

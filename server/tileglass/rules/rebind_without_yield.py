@@ -1,19 +1,20 @@
-"""A name is rebound in a region that does not yield it. See `pages/rebind-without-yield.md`."""
+"""A name is rebound in a region that does not yield it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tileglass.core import Finding
 from tileglass.flow.analysis import Flow
-from tileglass.rules.rule import Rule, escape_finding
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Rule, escape_fault
 
 
-def check(flow: Flow) -> Iterator[Finding]:
+def check(flow: Flow) -> Iterator[Fault]:
     for escape in flow.escapes:
         if not escape.write.access:
-            what = f"`{escape.write.name}` rebound in `{escape.region.kind}` without yield"
-            yield escape_finding(RULE.code, flow, escape, what)
+            yield escape_fault(
+                flow, escape, f"`{escape.write.name}` rebound in `{escape.region.kind}` without yield"
+            )
 
 
-RULE: Rule = Rule("rebind-without-yield", check)
+RULE = Rule("rebind-without-yield", check)

@@ -1,12 +1,14 @@
-"""What a rule is, and what the rules about escaping writes have in common."""
+"""What a rule is, and how its faults become findings."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tileglass.core import Finding, Related, Severity
 from tileglass.flow.analysis import Escape, Flow, Route
+from tileglass.flow.profile import Fault
+from tileglass.source import syntax
 
 _READ = {
     Route.AFTER: "is read here, outside the {arm}",
@@ -14,22 +16,34 @@ _READ = {
     Route.NEXT_ITERATION: "is read here, in the next iteration",
 }
 
+Found = Fault | tuple[Fault, Related]
+"""A fault, with a place outside the function if one explains it."""
+
 
 @dataclass(frozen=True)
 class Rule:
+    """`code` names its page in `pages/`."""
+
     code: str
-    check: Callable[[Flow], Iterable[Finding]]
+    check: Callable[[Flow], Iterable[Found]]
+    severity: Severity = Severity.ERROR
+
+    def findings(self, flow: Flow) -> list[Finding]:
+        return [self._finding(flow, found) for found in self.check(flow)]
+
+    def _finding(self, flow: Flow, found: Found) -> Finding:
+        if not isinstance(found, Fault):
+            finding = self._finding(flow, found[0])
+            return replace(finding, related=(*finding.related, found[1]))
+        related = tuple(Related(syntax.headline(flow.text, node), note) for node, note in found.related)
+        span = syntax.headline(flow.text, found.node)
+        return Finding(
+            self.code, self.severity, span, found.message, related, (found.fix,) if found.fix else ()
+        )
 
 
-def escape_finding(code: str, flow: Flow, escape: Escape, what: str) -> Finding:
+def escape_fault(flow: Flow, escape: Escape, what: str) -> Fault:
     arm = "branch" if escape.region.kind == "if" else "loop"
     read = f"`{escape.write.name}` {_READ[escape.route].format(arm=arm)}"
-    fix = flow.profile.repair(flow, escape)
-    return Finding(
-        code,
-        Severity.ERROR,
-        flow.text.span(escape.write.target),
-        f"{what}: {flow.profile.consequence(flow, escape)}",
-        related=(Related(flow.text.span(escape.read.node), read),),
-        fixes=(fix,) if fix else (),
-    )
+    message = f"{what}: {flow.profile.consequence(flow, escape)}"
+    return Fault(escape.write.target, message, ((escape.read.node, read),), flow.profile.repair(flow, escape))

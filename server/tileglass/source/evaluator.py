@@ -49,9 +49,11 @@ class Evaluator:
         self._steps = 0
         self.sources: dict[Module, None] = {}
 
-    def evaluate(self, module: Module, expression: ast.expr) -> Known:
+    def evaluate(self, module: Module, expression: ast.expr, after: Iterable[ast.stmt] = ()) -> Known:
         self._steps = _STEPS_PER_READING
-        return self._value(_Frame(module, {}), expression)
+        frame = _Frame(module, {})
+        self._block(frame, after)
+        return self._value(frame, expression)
 
     def call(self, function: Known, arguments: Sequence[Known]) -> Known:
         self._steps = _STEPS_PER_READING

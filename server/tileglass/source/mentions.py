@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from tileglass.source import syntax
 from tileglass.source.module import Function, Module, Scope
-
-
-@lru_cache(maxsize=4096)
-def _words(source: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d]\w*", source))
 
 
 class Mentions:
@@ -21,7 +14,7 @@ class Mentions:
 
     def __init__(self, module: Module) -> None:
         self._source = {statement: module.source_of(statement) for statement in module.tree.body}
-        self._words = {statement: _words(source) for statement, source in self._source.items()}
+        self._words = {statement: syntax.words(source) for statement, source in self._source.items()}
         self._binders = module.touching
 
     def callers(self, function: Function, levels: int = 3) -> list[ast.stmt]:

@@ -6,9 +6,11 @@ import ast
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self, TypeVar, cast
 
 from tileglass.core import Span, UserError
 from tileglass.source import syntax
@@ -17,8 +19,23 @@ from tileglass.source.text import BOM, Text
 _MAGIC = re.compile(r"^[%!]", re.MULTILINE)
 
 
+Fact = TypeVar("Fact")
+
+
 class Unparsable(UserError):
     pass
+
+
+class _Remembering:
+    @cached_property
+    def _facts(self) -> dict[Callable[[Any], object], object]:
+        return {}
+
+    def remembered(self, work_out: Callable[[Self], Fact]) -> Fact:
+        """For facts that other modules derive from this object alone."""
+        if work_out not in self._facts:
+            self._facts[work_out] = work_out(self)
+        return cast(Fact, self._facts[work_out])
 
 
 @dataclass(frozen=True)
@@ -105,15 +122,18 @@ class Scope:
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
-    """`key` names the same function in later versions of the file. `outer` is the scope around it."""
+class Function(_Remembering):
+    """`key` names the same function in later versions of the file.
+
+    `outer` is the scope around it, and `owner` the class whose method it is.
+    """
 
     module: Module
     node: ast.FunctionDef
     key: str
     outer: Scope
     parent: Function | None
-    is_method: bool
+    owner: ast.ClassDef | None
 
     @property
     def name(self) -> str:
@@ -145,7 +165,7 @@ class Function:
         return self.first_line <= line <= syntax.last_line(self.node)
 
 
-class Module:
+class Module(_Remembering):
     """For a notebook's cell, `cell_imports` has the import statements of the other cells."""
 
     def __init__(self, text: Text, path: Path | None = None, cell_imports: str | None = None) -> None:
@@ -175,17 +195,17 @@ class Module:
         occurrences: Counter[str] = Counter()
 
         def collect(
-            body: list[ast.stmt], prefix: str, parent: Function | None, in_class: bool = False
+            body: list[ast.stmt], prefix: str, parent: Function | None, owner: ast.ClassDef | None = None
         ) -> None:
             for node in syntax.statements(body):
                 if isinstance(node, ast.ClassDef):
-                    collect(node.body, f"{prefix}{node.name}.", parent, in_class=True)
+                    collect(node.body, f"{prefix}{node.name}.", parent, node)
                 elif isinstance(node, ast.FunctionDef):
                     name = prefix + node.name
                     occurrences[name] += 1
                     key = f"{name}#{occurrences[name]}"
                     found[key] = Function(
-                        self, node, key, parent.scope if parent else self.scope, parent, in_class
+                        self, node, key, parent.scope if parent else self.scope, parent, owner
                     )
                     collect(node.body, f"{name}.", found[key])
 

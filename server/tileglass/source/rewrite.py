@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
+from collections.abc import Iterable
+from itertools import count
 
 from tileglass.core import Edit, Span
 from tileglass.source import syntax
@@ -28,6 +30,31 @@ def needs_parentheses(statement: ast.Assign | ast.AugAssign) -> bool:
     bare = statement.value.end_col_offset == statement.end_col_offset
     elements = statement.value.elts if isinstance(statement.value, ast.Tuple) else []
     return bare and bool(elements) and elements[0].col_offset == statement.value.col_offset
+
+
+def operand(text: Text, node: ast.expr) -> str:
+    """As it is written, in parentheses unless it binds tighter than any operator."""
+    is_tight = isinstance(node, ast.Name | ast.Constant | ast.Call | ast.Attribute | ast.Subscript)
+    return text.of(node) if is_tight and node.lineno == node.end_lineno else f"({text.of(node)})"
+
+
+def fresh_name(function: ast.FunctionDef, name: str) -> str:
+    taken = syntax.names_in(function) | {parameter.arg for parameter in syntax.parameters(function)}
+    return next(fresh for n in count(1) if (fresh := f"{name}{n if n > 1 else ''}") not in taken)
+
+
+def renamed(text: Text, function: ast.FunctionDef, name: str, within: Iterable[ast.AST]) -> tuple[Edit, ...]:
+    fresh = fresh_name(function, name)
+    nodes = (node for part in within for node in ast.walk(part))
+    return tuple(Edit(text.span(n), fresh) for n in nodes if isinstance(n, ast.Name) and n.id == name)
+
+
+def inserted_before(text: Text, statement: ast.stmt, line: str) -> tuple[Edit, ...]:
+    """No edit if the statement is an `elif`, or does not start its line."""
+    start, indent = text.span(statement).start, text.indent(statement.lineno)
+    if start.column != len(indent) or text.line(start.line).startswith("elif", start.column):
+        return ()
+    return (Edit(start, f"{line}{text.newline}{indent}"),)
 
 
 class Rewrite:
@@ -69,13 +96,26 @@ class Rewrite:
     def add_keywords(self, call: ast.Call, keywords: str) -> None:
         self.replace(self._text.span(call.keywords[-1]).end, f", {keywords}")
 
-    def deepen(self, first: int, last: int) -> None:
-        """Indents lines by one level, except blank ones and those that continue a string."""
+    def delete_line(self, number: int) -> None:
+        self._replacements.append(
+            Edit(self._text.line_span(number - 1).end.to(self._text.line_span(number)), "")
+        )
+
+    def _indented_lines(self, first: int, last: int) -> list[int]:
+        """Not blank ones, nor those that continue a string."""
         strings = (n for n in ast.walk(self._function) if isinstance(n, ast.Constant | ast.JoinedStr))
         continued = {line for node in strings for line in range(node.lineno + 1, syntax.last_line(node) + 1)}
-        self._depth.update(
-            n for n in range(first, last + 1) if n not in continued and self._text.line(n).strip()
-        )
+        return [n for n in range(first, last + 1) if n not in continued and self._text.line(n).strip()]
+
+    def deepen(self, first: int, last: int) -> None:
+        self._depth.update(self._indented_lines(first, last))
+
+    def raise_to(self, level: ast.stmt, first: int, body: list[ast.stmt]) -> None:
+        """Gives a block, from its line `first`, the indentation of a statement around it."""
+        old, new = self._text.indent(body[0].lineno), self._text.indent(level.lineno)
+        for number in self._indented_lines(first, syntax.last_line(body[-1])):
+            if self._text.line(number).startswith(old):
+                self._replacements.append(Edit(Span(number, 0, number, len(old)), new))
 
     def before(self, statement: ast.stmt, lines: list[str]) -> None:
         self._inserted.append((statement.lineno - 1, (2, 0, 0), lines))

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import ast
+import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import takewhile
 
 from tileglass.core import Span
 from tileglass.source.text import Node, Text
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Access = tuple[str | int | None, ...]
+"""The attributes and keys that follow a name, such as `.a[0]`. None is a key that is not a literal."""
+Place = tuple[str, Access]
+
+_SIMPLE = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return})
+_PROSE = re.compile(r'''#[^\r\n]*|""".*?"""''', re.DOTALL)
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a statement."""
+    if type(statement) in _SIMPLE:
+        return []
     match statement:
         case ast.If() | ast.For() | ast.AsyncFor() | ast.While():
             return [statement.body, statement.orelse]
@@ -28,11 +41,23 @@ def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
 
 def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """Every statement of one scope in source order, without the bodies of nested definitions."""
-    for statement in body:
-        yield statement
-        if not isinstance(statement, Definition):
-            for block in blocks(statement):
-                yield from statements(block)
+    pending = list(body)[::-1]
+    while pending:
+        yield (statement := pending.pop())
+        if type(statement) not in _SIMPLE and not isinstance(statement, Definition):
+            for block in reversed(blocks(statement)):
+                pending += reversed(block)
+
+
+def statement_at(body: list[ast.stmt], line: int) -> ast.stmt | None:
+    """The innermost one, in any scope."""
+    found, inner = None, [body]
+    while inner:
+        block = inner.pop()
+        index = bisect_left(block, line, key=last_line)
+        if index < len(block) and first_line(block[index]) <= line:
+            found, inner = block[index], blocks(block[index])
+    return found
 
 
 def targets(statement: ast.stmt) -> list[ast.expr]:
@@ -40,19 +65,21 @@ def targets(statement: ast.stmt) -> list[ast.expr]:
     match statement:
         case ast.Assign():
             whole = statement.targets
+            if len(whole) == 1 and type(whole[0]) is ast.Name:
+                return whole[:]
         case ast.AugAssign() | ast.For() | ast.AnnAssign(value=ast.expr()):
             whole = [statement.target]
         case ast.With():
             whole = [item.optional_vars for item in statement.items if item.optional_vars]
         case _:
             return []
-    return [leaf for target in whole for leaf in _leaves(target)]
+    return [leaf for target in whole for leaf in leaves(target)]
 
 
-def _leaves(target: ast.expr) -> list[ast.expr]:
+def leaves(target: ast.expr) -> list[ast.expr]:
     if isinstance(target, ast.Tuple | ast.List):
-        return [leaf for element in target.elts for leaf in _leaves(element)]
-    return _leaves(target.value) if isinstance(target, ast.Starred) else [target]
+        return [leaf for element in target.elts for leaf in leaves(element)]
+    return leaves(target.value) if isinstance(target, ast.Starred) else [target]
 
 
 def changed_by(statement: ast.stmt) -> set[str]:
@@ -78,6 +105,55 @@ def dotted(expression: ast.expr) -> list[str] | None:
         parts.append(expression.attr)
         expression = expression.value
     return [expression.id, *reversed(parts)] if isinstance(expression, ast.Name) else None
+
+
+def place_of(expression: ast.expr) -> Place | None:
+    """`a.b[0]` as its name and access; None for any other expression."""
+    steps: list[str | int | None] = []
+    while isinstance(expression, ast.Attribute | ast.Subscript):
+        if isinstance(expression, ast.Attribute):
+            steps.append(f".{expression.attr}")
+        else:
+            key = expression.slice.value if isinstance(expression.slice, ast.Constant) else None
+            steps.append(key if isinstance(key, int | str) else None)
+        expression = expression.value
+    return (expression.id, tuple(reversed(steps))) if isinstance(expression, ast.Name) else None
+
+
+def keys(expression: ast.expr) -> Iterator[ast.expr]:
+    """The `i` and `j` of `a[i].b[j]`."""
+    while isinstance(expression, ast.Attribute | ast.Subscript):
+        if isinstance(expression, ast.Subscript):
+            yield expression.slice
+        expression = expression.value
+
+
+def spell(place: Place) -> str:
+    steps = ("[…]" if s is None else s if str(s).startswith(".") else f"[{s!r}]" for s in place[1])
+    return place[0] + "".join(map(str, steps))
+
+
+def length(expression: ast.expr | None) -> int | None:
+    """Of a tuple or list that is spelt out."""
+    if not isinstance(expression, ast.Tuple | ast.List):
+        return None
+    return None if any(isinstance(e, ast.Starred) for e in expression.elts) else len(expression.elts)
+
+
+def positional(call: ast.Call) -> list[ast.expr]:
+    """The arguments whose position is known."""
+    return list(takewhile(lambda given: not isinstance(given, ast.Starred), call.args))
+
+
+def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
+    given = positional(call)
+    return given[position] if position < len(given) else keyword(call, name)
+
+
+@lru_cache(maxsize=4096)
+def words(source: str) -> frozenset[str]:
+    """The names in some code, found without parsing it. Words in short strings are among them."""
+    return frozenset(_WORD.findall(_PROSE.sub("", source)))
 
 
 def callee(expression: ast.expr) -> ast.expr:

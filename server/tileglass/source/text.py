@@ -6,6 +6,7 @@ import ast
 import io
 import re
 import tokenize
+from bisect import bisect_right
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -59,6 +60,9 @@ class Text:
         if line > len(self.lines):
             return len(self.string)
         return self._starts[line - 1] + min(column, len(self.line(line)))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
 
     def span(self, node: Node) -> Span:
         assert node.end_lineno is not None and node.end_col_offset is not None

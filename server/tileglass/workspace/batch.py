@@ -13,13 +13,12 @@ from tileglass.dsls.dsl import Plan, Traced
 from tileglass.dsls.registry import may_have_kernels
 from tileglass.source.anchors import Anchors
 from tileglass.source.module import Module, Unparsable
-from tileglass.source.project import Project
 from tileglass.source.text import Text, read_source
 from tileglass.workspace.build_findings import build_findings, merged
+from tileglass.workspace.checker import Checker
 from tileglass.workspace.document import Version
 from tileglass.workspace.orders import Context
 from tileglass.workspace.planning import make_plan
-from tileglass.workspace.source_lane import SourceLane, without_ignored
 
 
 @dataclass
@@ -32,9 +31,10 @@ class KernelResult:
 class CheckedFile:
     """`path` is as the user spelt it."""
 
-    def __init__(self, path: Path, module: Module) -> None:
+    def __init__(self, path: Path, module: Module, checker: Checker) -> None:
         self.path = path
-        self.version = Version(module, SourceLane())
+        self.checker = checker
+        self.version = Version(module, checker.lane())
         self.kernels = [KernelResult(traced) for traced in self.version.entries]
 
     @property
@@ -51,7 +51,7 @@ class CheckedFile:
                 built += build_findings(
                     kernel.traced.function, plan, self.anchors(plan), kernel.builds, source
                 )
-        return without_ignored(merged(source, built), self.text)
+        return self.checker.wanted(merged(source, built), self.text)
 
 
 def load(path: Path) -> tuple[Module, str] | None:
@@ -77,7 +77,6 @@ class Batch:
         self._depth = depth
         self._configs = configs
         self._stages = stages
-        self._project = Project()
         # Planning runs just ahead of building, so that the cores are busy from the start.
         self._in_hand = asyncio.Semaphore(2 * builder.cores)
 
@@ -98,7 +97,7 @@ class Batch:
             async with self._in_hand:
                 order = context.order(dsl.compiler, self._depth, self._stages)
                 plan = kernel.plan = make_plan(
-                    dsl.compiler, kernel.traced.function, self._project, file.version.mentions
+                    dsl.compiler, kernel.traced.function, file.checker.project, file.version.mentions
                 )
                 wanted = [
                     s

@@ -78,6 +78,7 @@ def _is_known(finding: Finding, build: Build, anchors: Anchors, source: list[Fin
             continue
         # A write that is not carried makes IR that fails later, at some other line or at none.
         is_aftermath = not build.failure.in_front_end and build.status is not Status.TIMEOUT
-        if is_aftermath or known.span.shares_line(finding.span):
+        places = (known.span, *(related.span for related in known.related if related.path is None))
+        if known.severity is Severity.ERROR and (is_aftermath or any(map(finding.span.shares_line, places))):
             return True
     return False

@@ -10,6 +10,7 @@ from pathlib import Path
 from tileglass.core import Build, Finding, Resources, Span, Specialization
 from tileglass.dsls.dsl import Plan, Traced
 from tileglass.dsls.registry import may_have_kernels, traced_functions
+from tileglass.flow.analysis import Flow
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.source.comments import pin_comments
@@ -18,8 +19,9 @@ from tileglass.source.module import Function, Module, Unparsable
 from tileglass.source.project import Project
 from tileglass.source.text import LineMap, Text
 from tileglass.workspace.build_findings import build_findings, merged
+from tileglass.workspace.checker import Checker
 from tileglass.workspace.orders import Context
-from tileglass.workspace.source_lane import SourceLane, without_ignored
+from tileglass.workspace.source_lane import Analysed, SourceLane
 
 
 class Version:
@@ -28,8 +30,24 @@ class Version:
     def __init__(self, module: Module, lane: SourceLane) -> None:
         self.module = module
         self.traced = traced_functions(module)
-        self.findings = lane.findings(self.traced)
+        self._lane = lane
         self._footprints: dict[Function, object] = {}
+
+    @cached_property
+    def _analysed(self) -> Analysed:
+        return self._lane.run(self.traced)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._analysed.findings
+
+    def flow(self, traced: Traced) -> Flow:
+        return self._analysed.flow(traced)
+
+    def analyse_again(self, lane: SourceLane) -> None:
+        """After a change to the settings, or to another file."""
+        self._lane = lane
+        vars(self).pop("_analysed", None)
 
     @cached_property
     def mentions(self) -> Mentions:
@@ -146,8 +164,15 @@ class Document:
         self.is_untrusted = False
         self.cell_imports: str | None = None
         self.context: Context | None = None
-        self.lane = SourceLane()
+        self.checker: Checker | None = None
+        self.lane = SourceLane(project)
         self._project = project
+
+    def configure(self, checker: Checker) -> None:
+        """Until then it has no findings, since the settings may rule them out."""
+        self.checker, self.lane.releases = checker, checker.release
+        if self.version:
+            self.version.analyse_again(self.lane)
 
     def update(self, text: Text) -> None:
         self.text = text
@@ -178,7 +203,7 @@ class Document:
         return span if module.text is self.text else LineMap(module.text, self.text).follow(span)
 
     def findings(self) -> list[Finding]:
-        if self.version is None:
+        if self.version is None or self.checker is None:
             return []
         built: list[Finding] = []
         for builds in self.kernels.values():
@@ -192,7 +217,7 @@ class Document:
         source = self.version.findings
         if not self.parses:
             source = self._carry_over(self.version.module, source, exact=True)
-        return without_ignored(merged(source, built), self.text)
+        return self.checker.wanted(merged(source, built), self.text)
 
     def _carry_over(self, module: Module, findings: list[Finding], exact: bool) -> list[Finding]:
         """`exact` says that a finding still holds if its function is untouched."""

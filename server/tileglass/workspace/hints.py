@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tileglass.core import Build, Span
-from tileglass.dsls.dsl import Traced
-from tileglass.dsls.registry import analyse
-from tileglass.flow.graph import Stage
+from tileglass.flow.analysis import Flow
+from tileglass.flow.values import Stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.source.module import Function
@@ -47,7 +46,9 @@ def hints(document: Document, within: Span, settings: Settings) -> list[Hint]:
         )
         built = next(compiled, None)
         if settings.yield_hints is not False:
-            found += _built_yields(function, *built) if built else _modelled_yields(traced)
+            found += (
+                _built_yields(function, *built) if built else _modelled_yields(document.version.flow(traced))
+            )
         if settings.type_hints is not False and built:
             found += _types(function, *built)
     return sorted((hint for hint in found if hint.place.shares_line(within)), key=lambda hint: hint.place)
@@ -71,11 +72,10 @@ def _built_yields(function: Function, build: Build, anchors: Anchors) -> Iterato
             )
 
 
-def _modelled_yields(traced: Traced) -> Iterator[Hint]:
-    flow = analyse(traced)
+def _modelled_yields(flow: Flow) -> Iterator[Hint]:
     for region in flow.graph.regions.values():
         if region.stage is Stage.RUN and (names := flow.carried(region)):
-            yield _yields(traced.function, region.node, names, "model")
+            yield _yields(flow.function, region.node, names, "model")
 
 
 def _types(function: Function, build: Build, anchors: Anchors) -> Iterator[Hint]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 from tileglass.builds.builder import Builder
 from tileglass.core import Build, Span
-from tileglass.dsls.registry import analyse
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Stage
+from tileglass.flow.values import Stage
 from tileglass.source.anchors import Anchors
 from tileglass.workspace.build_tables import build_tables
 from tileglass.workspace.document import Document, KernelBuilds, Version
@@ -32,7 +31,7 @@ class _Place:
 def _place(document: Document, version: Version | None, line: int, column: int) -> _Place | None:
     then = document.line_then(version, line) if version else None
     traced = version.traced_at(then) if version and then else None
-    return _Place(analyse(traced), then, column, line - then) if traced and then else None
+    return _Place(version.flow(traced), then, column, line - then) if version and traced and then else None
 
 
 async def hover_at(

@@ -11,7 +11,6 @@ from tileglass.builds.targets import TARGETS
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Build, Depth, Location, Specialization, UserError
 from tileglass.dsls.dsl import Traced
-from tileglass.dsls.registry import analyse
 from tileglass.ir.listing import Listing
 from tileglass.ir.mlir_text import read_mlir
 from tileglass.ir.model import lower
@@ -158,8 +157,9 @@ def _origins(
 
 async def _model_view(document: Document, traced: Traced, wanted: Selection, builder: Builder) -> View:
     function, stale = traced.function, "" if document.parses else "; stale, made from an earlier text"
+    assert document.version
     try:
-        version, report = await builder.model(lower(analyse(traced), meant=False).job)
+        version, report = await builder.model(lower(document.version.flow(traced), meant=False).job)
     except Unavailable as error:
         raise UserError(str(error)) from error
     listing = read_mlir(report["ir"]["model"])

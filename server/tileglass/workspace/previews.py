@@ -10,7 +10,8 @@ from tileglass.builds.builder import Builder
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Build, Decision, Span
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Region, Stage
+from tileglass.flow.graph import Region
+from tileglass.flow.values import Stage
 from tileglass.ir.excerpts import excerpt, select
 from tileglass.ir.listing import Listing, Op
 from tileglass.ir.mlir_text import read_mlir
@@ -163,7 +164,7 @@ async def model_preview(
         return Preview([_compile_time(region)], "model")
     escapes = list(flow.escapes_from(region)) if region else flow.escapes
     is_faulty = bool(escapes)
-    reads = {statement_at(flow.function.node, escape.read.node.lineno) for escape in escapes}
+    reads = {syntax.statement_at(flow.function.node.body, escape.read.node.lineno) for escape in escapes}
     parts: list[str | Code] = []
     if region and region.stage is Stage.UNKNOWN:
         parts.append(
@@ -193,7 +194,7 @@ async def model_preview(
 
 async def model_lines(flow: Flow, line: int, builder: Builder) -> Preview:
     """What one statement becomes in the model as written."""
-    statement = statement_at(flow.function.node, line)
+    statement = syntax.statement_at(flow.function.node.body, line)
     first = statement.lineno if statement else line
     try:
         version, report = await builder.model(lower(flow, meant=False).job)
@@ -217,12 +218,6 @@ def model_origin(version: str) -> str:
 def _verdict(message: str, lines: list[int]) -> str:
     where = f": line {lines[0]} uses a value that is made on line {lines[1]}" if len(lines) == 2 else ""
     return f"MLIR's verifier rejects this with {markdown.code(message)}{where}."
-
-
-def statement_at(function: ast.FunctionDef, line: int) -> ast.stmt | None:
-    """The innermost one."""
-    around = [s for s in syntax.statements(function.body) if s.lineno <= line <= syntax.last_line(s)]
-    return around[-1] if around else None
 
 
 def _model_excerpt(

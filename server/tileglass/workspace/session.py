@@ -25,6 +25,7 @@ from tileglass.source.notebooks import imports_of
 from tileglass.source.project import Project, project_root
 from tileglass.source.text import Text
 from tileglass.workspace import trust
+from tileglass.workspace.checker import Checker
 from tileglass.workspace.document import Document, KernelBuilds, Slot, Version
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.planning import make_plan
@@ -67,7 +68,6 @@ class Session:
         self.close(uri)
         self.documents[uri] = document = Document(uri, path.resolve() if path else None, self.project)
         self.change(document, text)
-        self.build(document)
 
     def change(self, document: Document, text: Text) -> None:
         cells = self._cells_beside(document)
@@ -79,7 +79,10 @@ class Session:
             if each is document or imports != each.cell_imports:
                 each.cell_imports = imports
                 each.update(each.text)
-                self._editor.findings_changed(each)
+                if each.version and each.checker is None:
+                    self.build(each)
+                else:
+                    self._editor.findings_changed(each)
         for each in self._dependents(document):
             self._editor.builds_changed(each)
 
@@ -100,8 +103,16 @@ class Session:
         ]
 
     def save(self, saved: Document) -> None:
-        for document in self._dependents(saved):
-            self.build(document)
+        rebuilt = self._dependents(saved)
+        for document in self.documents.values():
+            if document in rebuilt:
+                self.build(document)
+            elif document.version and document.checker:
+                # Its findings may rest on a helper in the saved file.
+                before = document.findings()
+                document.configure(document.checker)
+                if document.findings() != before:
+                    self._editor.findings_changed(document)
 
     def ask_again(self, document: Document) -> None:
         """For a user who has changed their mind about a folder."""
@@ -144,9 +155,11 @@ class Session:
 
     async def settings(self, document: Document) -> Settings:
         """Those that are safe to read without trust; builds go by `context_for`."""
-        folder = self.folder(document)
-        root = (project_root(document.path) if document.path else None) or folder
-        return (await self._editor.settings(folder)).over(project_settings(root, self.warn))
+        given = await self._editor.settings(self.folder(document))
+        return given.over(project_settings(self._root(document), self.warn))
+
+    def _root(self, document: Document) -> Path | None:
+        return (project_root(document.path) if document.path else None) or self.folder(document)
 
     def _opened(self, path: Path) -> Module | None:
         versions = (d.version for d in self.documents.values() if d.path == path and d.version)
@@ -157,6 +170,8 @@ class Session:
             document.kernels.pop(key).cancel()
 
     async def _plan_all(self, document: Document, version: Version) -> None:
+        document.configure(Checker(self.project, await self.settings(document), self._root(document)))
+        self._editor.findings_changed(document)
         if any(traced.dsl.compiler is None for traced in version.traced):
             # The model is all that these kernels have, so it should be ready for the first hover.
             with contextlib.suppress(Unavailable):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from tileglass.builds.targets import TARGETS, default_target
+from tileglass.dsls.registry import DSLS
+from tileglass.flow.profile import Release
+from tileglass.rules import explanations
 
 Complain = Callable[[str], None]
 
@@ -26,6 +30,9 @@ class Settings:
     environment: str | None = None
     yield_hints: bool | None = None
     type_hints: bool | None = None
+    select: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] | None = None
+    versions: tuple[tuple[str, Release], ...] | None = None
 
     def over(self, base: Settings) -> Settings:
         given = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -64,6 +71,26 @@ def _timeout(given: object, base: Path | None) -> float:
     return given
 
 
+def _codes(given: object, base: Path | None) -> tuple[str, ...]:
+    if not isinstance(given, list) or not all(code in explanations.codes() for code in given):
+        raise ValueError(f"a list drawn from {', '.join(explanations.codes())}")
+    return tuple(given)
+
+
+def release_of(version: str) -> Release | None:
+    found = re.match(r"(\d+)\.(\d+)", version)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def _versions(given: object, base: Path | None) -> tuple[tuple[str, Release], ...]:
+    names = [dsl.name for dsl in DSLS]
+    pairs = given.items() if isinstance(given, Mapping) else []
+    found = tuple((n, r) for n, v in pairs if n in names and isinstance(v, str) and (r := release_of(v)))
+    if not found or len(found) != len(pairs):
+        raise ValueError(f'a table such as {{triton = "3.6"}}, with keys drawn from {", ".join(names)}')
+    return found
+
+
 _READERS: dict[str, Callable[[object, Path | None], Any]] = {
     "targets": _targets,
     "python": _python,
@@ -72,6 +99,9 @@ _READERS: dict[str, Callable[[object, Path | None], Any]] = {
     "environment": _python,
     "yield_hints": _switch,
     "type_hints": _switch,
+    "select": _codes,
+    "ignore": _codes,
+    "versions": _versions,
 }
 
 
@@ -91,7 +121,7 @@ def read_settings(table: object, source: str, base: Path | None, complain: Compl
     for name, given in table.items():
         if name not in _READERS:
             complain(f"{source}: there is no setting `{name}`; there are {', '.join(_READERS)}")
-        elif given not in (None, "", []):
+        elif given not in (None, "", [], {}):
             try:
                 values[name] = _READERS[name](given, base)
             except ValueError as expected:

@@ -15,7 +15,7 @@ from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import markdown
 from tileglass.workspace.build_tables import source_of
-from tileglass.workspace.previews import from_lines, statement_at
+from tileglass.workspace.previews import from_lines
 
 Variable = ast.Name | ast.arg
 _MOST_TYPES = 4
@@ -50,7 +50,7 @@ def describe_variable(flow: Flow, variable: Variable, build: Build, anchors: Anc
     """Paragraphs of Markdown; none if the compiler never met the variable there."""
     name, seen = _name(variable), types_by_statement(build, anchors)
     is_write = isinstance(variable, ast.arg) or isinstance(variable.ctx, ast.Store)
-    statement = statement_at(flow.function.node, variable.lineno)
+    statement = syntax.statement_at(flow.function.node.body, variable.lineno)
     types = seen.get((statement, name, is_write)) if statement else None
     if types is None and is_write:
         # A parameter or a loop's index is bound by no assignment, so its first read speaks for it.
@@ -59,7 +59,7 @@ def describe_variable(flow: Flow, variable: Variable, build: Build, anchors: Anc
             for r in flow.graph.reads.values()
             if any(w and w.target is variable for w in writes_behind(r.source))
         )
-        places = (statement_at(flow.function.node, read.node.lineno) for read in reads)
+        places = (syntax.statement_at(flow.function.node.body, read.node.lineno) for read in reads)
         types = next(
             (seen[place, name, False] for place in places if place and (place, name, False) in seen), None
         )

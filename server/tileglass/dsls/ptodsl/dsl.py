@@ -7,7 +7,8 @@ import re
 
 from tileglass.dsls.dsl import Compiler, Traced
 from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
-from tileglass.flow.profile import Profile
+from tileglass.dsls.ptodsl.short_form import RULE as SHORT_FORM
+from tileglass.flow.profile import Profile, Release
 from tileglass.source import syntax
 from tileglass.source.module import Function, Module
 from tileglass.source.names import Names
@@ -21,7 +22,8 @@ _REWRITTEN = {"rewritten": True, "plain": False, "unknown": None}
 
 
 class PtoDsl:
-    name = "ptodsl"
+    name = package = keyword = "ptodsl"
+    rules = (SHORT_FORM,)
     title = "PTODSL"
     compiler: Compiler | None = None
 
@@ -44,7 +46,7 @@ class PtoDsl:
                 found[function] = Traced(function, self, "plain", False)
         return list(found.values())
 
-    def profile(self, kind: str, names: Names) -> Profile:
+    def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
         return PtoProfile(names, _REWRITTEN[kind])
 
 

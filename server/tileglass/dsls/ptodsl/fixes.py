@@ -10,8 +10,10 @@ import ast
 from dataclasses import dataclass
 
 from tileglass.core import Fix
+from tileglass.dsls.ptodsl.short_form import expand
 from tileglass.flow.analysis import Escape, Flow, Route
-from tileglass.flow.graph import Arm, Merge, Region, Source, Stage, Write, writes_behind
+from tileglass.flow.graph import Arm, Merge, Region, Source, Write, writes_behind
+from tileglass.flow.values import Stage
 from tileglass.source import syntax
 from tileglass.source.rewrite import Rewrite
 
@@ -164,7 +166,9 @@ class _Mender:
         second = region.arms[1] if len(region.arms) == 2 else None
         is_short = first.node is node
         if is_short:
-            self._expand(site, first)
+            # The short form leaves no room for a second arm.
+            if not expand(rewrite, self._flow, region, site.handle):
+                raise _NoFix
         elif [arm.node for arm in region.arms] != node.body or len(node.items) > 1:
             raise _NoFix
         outer = rewrite.indent_of(node)
@@ -214,21 +218,6 @@ class _Mender:
         return last in _sources_behind(
             [*outside, *(m for m in repeats if m.region.holds(last.region.parent))]
         )
-
-    def _expand(self, site: _Site, arm: Arm) -> None:
-        """Splits `with pto.if_(c) as br, br.then_:`, which leaves no room for a second arm."""
-        node, rewrite = site.node, self.rewrite
-        if len(node.items) != 2 or len(site.region.arms) != 1 or not node.items[0].optional_vars:
-            raise _NoFix
-        entered = self._text.span(node.items[1].context_expr)
-        dropped = self._text.span(node.items[0].optional_vars).end.to(entered)
-        if "#" in self._text.between(dropped):
-            raise _NoFix
-        rewrite.replace(dropped, "")
-        header = self._text.after(entered, ":").line
-        line = f"{rewrite.indent_of(node)}{rewrite.unit}with {site.handle}.{arm.role}_:"
-        rewrite.after_line(header, [line])
-        rewrite.deepen(header + 1, syntax.last_line(node))
 
     def _direct(self, site: _Site, names: list[str]) -> dict[Arm, str]:
         """The arms that end in the one assignment to yield, which can then become the yield itself."""

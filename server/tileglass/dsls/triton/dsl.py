@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from tileglass.dsls.dsl import Compiler, Plan, Traced
-from tileglass.dsls.triton.language import entry_kernels, jit_decorator
+from tileglass.dsls.triton.language import entry_kernels, is_launched, jit_decorator
 from tileglass.dsls.triton.plan import TritonPlan
 from tileglass.dsls.triton.profile import TritonProfile
-from tileglass.flow.profile import Profile
+from tileglass.dsls.triton.rules import RULES
+from tileglass.flow.profile import Profile, Release
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function, Module
 from tileglass.source.names import Names
@@ -14,9 +15,9 @@ from tileglass.source.project import Project
 
 
 class Triton:
-    name = "triton"
+    name = package = keyword = "triton"
     title = "Triton"
-    package = "triton"
+    rules = RULES
 
     @property
     def compiler(self) -> Compiler:
@@ -25,10 +26,16 @@ class Triton:
     def traced(self, module: Module) -> list[Traced]:
         jitted = [function for function in module.functions.values() if jit_decorator(function)]
         entries = entry_kernels(module, jitted)
-        return [Traced(f, self, "entry" if f in entries else "helper", f in entries) for f in jitted]
+        return [Traced(f, self, _kind(f, f in entries), f in entries) for f in jitted]
 
-    def profile(self, kind: str, names: Names) -> Profile:
-        return TritonProfile(names, is_entry=kind == "entry")
+    def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        return TritonProfile(names, release, is_launched=kind == "launched")
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
         return TritonPlan(kernel, project, mentions)
+
+
+def _kind(function: Function, is_entry: bool) -> str:
+    """What nothing here calls may yet be a helper of another file's, which passes it constants."""
+    is_plainly_kernel = "kernel" in function.name or "program_id" in function.source or is_launched(function)
+    return "launched" if is_entry and is_plainly_kernel else "called"

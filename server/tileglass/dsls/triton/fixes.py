@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from tileglass.core import Edit, Fix, Span
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Source, Stage, Write, writes_behind
+from tileglass.flow.graph import Source, Write, writes_behind
+from tileglass.flow.values import Stage
 from tileglass.source import syntax
+from tileglass.source.records import record_fields
 from tileglass.source.rewrite import needs_parentheses, operator_of
 
 _HOLE = "\0"
@@ -133,7 +135,7 @@ def _layout_of(flow: Flow, made: ast.expr) -> _Layout:
             literal = left if isinstance(left, ast.Tuple | ast.List | ast.BinOp) else right
             inner = _layout_of(flow, literal)
             return _Layout(inner.opening, inner.closing, None)
-        case ast.Call(ast.Name(name)) if fields := flow.names.fields(name):
+        case ast.Call(ast.Name(name)) if fields := flow.names.ask(record_fields, name):
             return _Layout(f"{name}(", ")", tuple(f".{field}" for field in fields))
     raise _NoFix
 

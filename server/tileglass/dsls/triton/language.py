@@ -22,6 +22,7 @@ DTYPES = {
 """The `tl.` name of each element type, and its name in a signature."""
 
 
+@lru_cache(maxsize=4096)
 def member(name: str | None) -> str | None:
     """`load`, for `triton.language.load`."""
     return next((name.removeprefix(p) for p in _LANGUAGES if name and name.startswith(p)), None)
@@ -29,6 +30,8 @@ def member(name: str | None) -> str | None:
 
 def is_constexpr(annotation: ast.expr | None) -> bool:
     """By its spelling, as Triton does for annotations that are strings."""
+    if isinstance(annotation, ast.Attribute):
+        return "constexpr" in annotation.attr
     return annotation is not None and "constexpr" in ast.unparse(annotation)
 
 
@@ -38,27 +41,27 @@ def jit_decorator(function: Function) -> ast.expr | None:
 
 def entry_kernels(module: Module, jitted: list[Function]) -> set[Function]:
     """The jit functions that are launched or tuned here, or that nothing suggests are helpers."""
-    called = set().union(*(_facts(f.source)[0] - {f.name} for f in jitted))
+    called = set().union(*(syntax.words(f.source) - {f.name} for f in jitted))
 
     def is_entry(function: Function) -> bool:
-        if function.is_method:
+        if function.owner:
             return False
-        if _is_tuned(function) or re.search(
-            rf"{function.name}(?<!\w{function.name})\s*\[", module.text.string
-        ):
-            return True
-        return function.name not in called and not _facts(function.source)[1]
+        return is_launched(function) or (function.name not in called and not _returns_value(function))
 
     return set(filter(is_entry, jitted))
 
 
-def _is_tuned(function: Function) -> bool:
-    return any(name == "triton.autotune" or syntax.keyword(d, "configs") for name, d in function.decorators)
+def is_launched(function: Function) -> bool:
+    """Or tuned, in its own file."""
+    if any(name == "triton.autotune" or syntax.keyword(d, "configs") for name, d in function.decorators):
+        return True
+    return function.name in function.module.remembered(_subscripted)
 
 
-@lru_cache(maxsize=4096)
-def _facts(source: str) -> tuple[frozenset[str], bool]:
-    """The names that a function mentions, and whether it returns a value."""
-    tree = ast.parse(f"if 1:\n{source}" if source[0] in " \t" else source)
-    returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(tree))
-    return frozenset(syntax.names_in(tree)), returns
+def _subscripted(module: Module) -> set[str]:
+    # Reversed, so that the search starts from the rare bracket and not from every letter.
+    return {name[::-1] for name in re.findall(r"\[\s*(\w+)", module.text.string[::-1])}
+
+
+def _returns_value(function: Function) -> bool:
+    return any(isinstance(s, ast.Return) and s.value for s in syntax.statements(function.node.body))

@@ -3,88 +3,231 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from tileglass.core import Fix
+from tileglass.dsls.triton import aliases, inference
+from tileglass.dsls.triton.constants import rebound_constants
 from tileglass.dsls.triton.fixes import rebuild_fix
 from tileglass.dsls.triton.language import is_constexpr, member
+from tileglass.dsls.triton.launches import always_constant
 from tileglass.flow.analysis import Escape, Flow
-from tileglass.flow.expressions import joined
-from tileglass.flow.graph import COMPILE_TIME, RUN_TIME, UNKNOWN, Form, Region, Role, Stage, Value, Write
+from tileglass.flow.graph import Region, Site, Truth, Write, around, is_certain, native_around
+from tileglass.flow.profile import Control, Fault, Profile, Release
+from tileglass.flow.values import BOOL, COMPILE_TIME, CONTAINERS, UNKNOWN, Stage, Value, broadcast, joined
 from tileglass.source import syntax
 from tileglass.source.names import Names
 
-_STATIC_ATTRIBUTES = {"dtype", "shape", "type", "numel", "element_ty"}
-_STATIC_CALLS = {"len", "isinstance", "hasattr", "int", "float", "triton.cdiv", "triton.next_power_of_2"}
-_LITERAL_TYPES = {"int": "i32", "float": "f32", "bool": "i1"}
+NEWEST = (3, 9)
+_WRITES = ("atomic_", "store")
 
 
-class TritonProfile:
-    as_written = "What Triton 3.3 emits (newer versions refuse it)"
+class TritonProfile(Profile):
+    """A function `is_launched` if it is surely a kernel, and not a helper that is passed constants."""
 
-    def __init__(self, names: Names, is_entry: bool) -> None:
-        self._names = names
-        self._is_entry = is_entry
+    has_objects = False
+    loop_variable = "poison"
+    finds_globals = True
+    checks_types = True
 
-    def parameter(self, parameter: ast.arg) -> Value:
-        if is_constexpr(parameter.annotation):
+    def __init__(self, names: Names, release: Release | None, is_launched: bool) -> None:
+        super().__init__(names)
+        self.release = min(release or NEWEST, NEWEST)
+        self.is_launched = is_launched
+        self.title = f"Triton {self.release[0]}.{self.release[1]}"
+        # Since then it yields the names whose IR values differ, and before, those that are assigned.
+        self.compares_values = self.leaks_comprehensions = self.release >= (3, 5)
+        self._uncarried: dict[Region, dict[str, str]] = {}
+
+    @property
+    def as_written(self) -> str:
+        return f"What {self.title} would make of it"
+
+    def parameter(self, parameter: ast.arg, given: Value) -> Value:
+        if parameter.annotation and is_constexpr(parameter.annotation):
             return COMPILE_TIME
-        # A helper's plain parameter is compile-time when its caller passes a constant.
-        return RUN_TIME if self._is_entry else UNKNOWN
+        if self.is_launched:
+            return UNKNOWN if parameter.arg in self.names.ask(always_constant, None) else inference.SCALAR
+        # Another caller may well pass a tensor where this file passes a constant.
+        return given._replace(constant=None) if given.stage is Stage.RUN else UNKNOWN
 
-    def call(self, name: str | None, call: ast.Call, operands: Sequence[Value]) -> Value:
-        if name in _STATIC_CALLS or member(name) == "constexpr":
-            return COMPILE_TIME
-        if member(name) in ("program_id", "num_programs"):
-            return Value(Stage.RUN, "i32")
-        if member(name) in ("load", "arange", "zeros", "full"):
-            return RUN_TIME
-        stage = joined(operands).stage
-        if stage is Stage.COMPILE and name is None and isinstance(call.func, ast.Attribute):
-            return COMPILE_TIME
-        # With constant operands, whether a call folds depends on the function and on the version.
-        return RUN_TIME if stage is Stage.RUN else UNKNOWN
+    def member(self, name: str) -> Value:
+        return inference.outside(name)
+
+    def call(self, name: str | None, call: ast.Call, values: dict[ast.expr, Value]) -> Value:
+        return inference.call(name, call, values)
 
     def attribute(self, owner: Value, name: str) -> Value:
-        if name in _STATIC_ATTRIBUTES:
-            return Value(Stage.COMPILE, "dtype" if name in ("dtype", "element_ty") else None)
-        # A record's field may be a constexpr.
-        return COMPILE_TIME if owner.stage is Stage.COMPILE else UNKNOWN
+        return inference.attribute(owner, name)
+
+    def subscript(self, owner: Value, index: ast.expr, key: Value) -> Value:
+        return inference.subscript(owner, index)
+
+    def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        return inference.arithmetic(operator, left, right)
+
+    def compare(self, operator: ast.cmpop, left: Value, right: Value) -> Value:
+        stage = joined((left, right)).stage
+        if stage is Stage.COMPILE:
+            return BOOL
+        shape = broadcast(inference.shape_of(left), inference.shape_of(right))
+        return Value(stage, "i1", shape) if stage is Stage.RUN else UNKNOWN
 
     def assigned(self, value: Value, annotation: ast.expr | None) -> Value:
-        if value.stage is not Stage.COMPILE or is_constexpr(annotation):
-            return value
-        # A plain local turns a number into a tensor, and keeps None, a dtype or a tuple as it is.
-        if value.type in _LITERAL_TYPES:
-            return Value(Stage.RUN, _LITERAL_TYPES[value.type])
-        return value if value.type else UNKNOWN
+        return inference.assigned(value, annotation)
 
-    def stage(self, statement: ast.If | ast.For | ast.While, test: Value) -> Stage:
+    def carried(self, value: Value, region: Region) -> Value:
+        if value.type in CONTAINERS:
+            return value
+        return value._replace(constant=None) if value.stage is Stage.RUN else UNKNOWN
+
+    def counter(self, region: Region) -> Value:
+        return Value(Stage.RUN, "i?", ())
+
+    def zero(self, flow: Flow, write: Write) -> str | None:
+        value, zeros = write.value, self.names.spelling("triton.language.zeros")
+        if value.shape == () and value.type in ("i32", "f32"):
+            return "0" if value.type == "i32" else "0.0"
+        if value.shape is None or zeros is None or not all(_is_steady(flow, size) for size in value.shape):
+            return None
+        known = next((name for name, short in inference.TYPES.items() if short == value.type), None)
+        dtype = self.names.spelling(f"triton.language.{known}") if known else self._loaded_type(flow, write)
+        return dtype and f"{zeros}([{', '.join(value.shape)}], {dtype})"
+
+    def _loaded_type(self, flow: Flow, write: Write) -> str | None:
+        load = write.expression or getattr(write.statement, "value", None)
+        if not isinstance(load, ast.Call) or member(flow.callee(load)) != "load" or not load.args:
+            return None
+        base = load.args[0]
+        while isinstance(base, ast.BinOp):
+            base = base.left
+        is_argument = isinstance(base, ast.Name) and base.id in flow.function.scope.arguments
+        # The first term is the pointer, unless it is scaled.
+        is_pointer = is_argument and isinstance(getattr(flow.parents[base], "op", ast.Add()), ast.Add)
+        return f"{ast.unparse(base)}.dtype.element_ty" if is_pointer else None
+
+    def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
         if isinstance(statement, ast.If):
             return test.stage
         if isinstance(statement, ast.While):
             return Stage.RUN
-        iterator = self._names.qualified(syntax.callee(statement.iter))
+        iterator = self.names.qualified(syntax.callee(statement.iter))
         if member(iterator) == "static_range":
             return Stage.COMPILE
         return Stage.RUN if "range" in (iterator, member(iterator)) else Stage.UNKNOWN
 
-    def form(self, expression: ast.expr) -> Form | None:
-        return None
-
-    def role(self, attribute: str) -> Role | None:
-        return None
-
     def op_name(self, name: str) -> str | None:
         return f"tl.{found}" if (found := member(name)) else None
 
-    def carries(self, region: Region, write: Write) -> bool:
-        return not write.access
+    def carries(self, flow: Flow, region: Region, write: Write) -> bool:
+        if write.access:
+            return False
+        return region.kind == "if" or not self.compares_values or write.name not in self._aliases(region)
+
+    def _aliases(self, loop: Region) -> dict[str, str]:
+        if loop not in self._uncarried:
+            self._uncarried[loop] = aliases.uncarried(loop)
+        return self._uncarried[loop]
 
     def consequence(self, flow: Flow, escape: Escape) -> str:
-        if isinstance(escape.write.target, ast.Attribute):
-            return "Triton does not support assigning to an attribute, and yields only names that are rebound"
-        return "Triton 3.5 and newer refuse it, and older versions crash or silently compute the wrong value"
+        name = escape.write.name
+        if not escape.write.access:
+            return (
+                f"it starts as the very same value as `{self._aliases(escape.region)[name]}`, "
+                f"so {self.title} takes "
+                "it for unchanged, and it silently keeps its initial value. Give it a value of its own"
+            )
+        if self.compares_values or isinstance(escape.write.target, ast.Attribute):
+            return f"{self.title} refuses it. Rebuild `{name}` and assign that"
+        return (
+            f"{self.title} crashes, or silently applies it once whatever happens. "
+            f"Rebuild `{name}` and assign that"
+        )
 
     def repair(self, flow: Flow, escape: Escape) -> Fix | None:
-        return rebuild_fix(flow, escape.write)
+        write, region = escape.write, escape.region
+        if write.access:
+            return rebuild_fix(flow, write)
+        return aliases.own_value_fix(flow, region, write.name, self._aliases(region)[write.name])
+
+    def refuses_store(self, flow: Flow, write: Write) -> Fault | None:
+        # An aggregate's own methods may set its fields.
+        if (
+            not self.compares_values
+            or not isinstance(write.target, ast.Subscript)
+            or not is_certain(write.arm)
+        ):
+            return None
+        is_sequence = write.previous is not None and write.previous.value.type in CONTAINERS
+        advice = f"Rebuild `{write.name}` and assign that" if is_sequence else "Use `tl.store` or `tl.where`"
+        message = f"{self.title} refuses a store to `{ast.unparse(write.target)}`. {advice}"
+        return Fault(write.target, message, fix=rebuild_fix(flow, write))
+
+    def python_values(self, flow: Flow, region: Region) -> Iterable[Fault]:
+        return rebound_constants(flow, region, drops_silently=self.compares_values)
+
+    def exit(self, flow: Flow, site: Site) -> str | None:
+        match site.statement:
+            case ast.Break():
+                return f"is not supported by {self.title}. Use a `while` loop with a flag in its condition"
+            case ast.Continue():
+                return f"is not supported by {self.title}. Put the rest of the body under an `if`"
+            case ast.Raise() if is_certain(site.arm) and native_around(site.arm):
+                return f"is not supported by {self.title}. Use `tl.device_assert`"
+            case ast.Return() if any(a.region.is_native and a.role == "body" for a in around(site.arm)):
+                return f"cannot leave a run-time loop in {self.title}. Put the rest of the body under an `if`"
+            case ast.Return() if absent := _used_though_none(flow, site):
+                return (
+                    f"under a compile-time `if` does not stop {self.title} from compiling what follows, "
+                    "and line "
+                    f"{absent.lineno} fails when `{absent.id}` is `None`. Put the rest under `else`"
+                )
+        return None
+
+    def loop_else(self, region: Region) -> str | None:
+        return f"is {'silently dropped' if region.stage is Stage.COMPILE else 'refused'} by {self.title}"
+
+    def truth(self, truth: Truth) -> str | None:
+        if truth.asker == "filter" and self.leaks_comprehensions:
+            return f"{self.title} silently keeps every element. Use `tl.where`"
+        return None
+
+    def drops_constant_operands(self) -> bool:
+        return self.release >= (3, 4)
+
+    def select(self, condition: str, chosen: str, otherwise: str) -> str | None:
+        where = self.names.spelling("triton.language.where")
+        return where and f"{where}({condition}, {chosen}, {otherwise})"
+
+    def access(self, flow: Flow, node: ast.expr) -> tuple[ast.expr, bool] | None:
+        name = member(flow.callee(node)) or ""
+        if not isinstance(node, ast.Call) or not node.args or not name.startswith(("load", *_WRITES)):
+            return None
+        is_masked = name != "atomic_cas" and syntax.argument(node, 1 if name == "load" else 2, "mask")
+        return None if is_masked else (node.args[0], name != "load")
+
+    def counts_down(self, region: Region, step: Value) -> bool:
+        return step.stage is not Stage.RUN
+
+
+def _is_steady(flow: Flow, size: str) -> bool:
+    return size.isdigit() or (size in flow.function.scope.arguments and len(flow.writes_of[size]) == 1)
+
+
+def _used_though_none(flow: Flow, site: Site) -> ast.Name | None:
+    """After `if p is None: return`, a use of `p` that needs a value."""
+    assert site.arm
+    match site.arm.node:
+        case ast.If(ast.Compare(ast.Name() as tested, [ast.Is()], [ast.Constant(None)]), orelse=[]):
+            source = flow.source(tested)
+        case _:
+            return None
+    for read in flow.reads_of(source) if source and site.arm.region.parent is None else ():
+        if read.node.lineno > site.statement.lineno and is_certain(read.arm):
+            user = flow.parents[read.node]
+            is_address = (
+                isinstance(user, ast.Call) and user.args[:1] == [read.node] and member(flow.callee(user))
+            )
+            if isinstance(user, ast.BinOp) or is_address in ("load", "store"):
+                return read.node
+    return None

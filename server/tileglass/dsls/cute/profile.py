@@ -1,0 +1,152 @@
+"""How CuTe DSL traces Python."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from tileglass.dsls.outlining.profile import INDEX, TENSOR, OutliningProfile, called_name
+from tileglass.dsls.outlining.scopes import ScopeRules
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import ClosureCall, Form, Region, Role, Site, Write, around
+from tileglass.flow.profile import Control, Fault, Release
+from tileglass.flow.values import UNKNOWN, Stage, Value, container
+from tileglass.source import syntax
+from tileglass.source.helpers import Class
+from tileglass.source.names import Names
+
+NEWEST = (4, 9)
+_TRIPLES = {"thread_idx", "block_idx", "block_dim", "grid_dim", "cluster_idx", "block_in_cluster_idx"}
+_TENSOR_MAKERS = {"make_tensor", "make_rmem_tensor", "make_fragment", "make_fragment_like", "local_tile"}
+_PIPELINE_STATE = Value(
+    Stage.COMPILE, "object", of_class=Class("PipelineState", mutators=frozenset({"advance", "reset_count"}))
+)
+_EXITS = (ast.Break, ast.Continue)
+
+
+class CuteProfile(OutliningProfile):
+    package = "cutlass."
+    home = "cutlass"
+
+    def __init__(self, names: Names, kind: str, release: Release | None) -> None:
+        self._release = min(release or NEWEST, NEWEST)
+        self.title = f"CuTe DSL {self._release[0]}.{self._release[1]}"
+        super().__init__(
+            names, kind, ScopeRules(False, self._opens, lambda loop: bool(loop and loop.is_native))
+        )
+
+    def _opens(self, statement: ast.stmt, region: Region | None) -> bool:
+        if isinstance(statement, ast.For) and called_name(statement.iter) != "range_constexpr":
+            return self._release >= (4, 9) or bool(region and region.is_native)
+        return bool(region and region.is_native)
+
+    def call(self, name: str | None, call: ast.Call, values: dict[ast.expr, Value]) -> Value | None:
+        own = self.own(name)
+        if own in _TRIPLES:
+            return container("tuple", [INDEX] * 3, True)
+        if own in ("lane_idx", "warp_idx"):
+            return INDEX
+        if own in _TENSOR_MAKERS:
+            return TENSOR if self.kind == "kernel" else UNKNOWN
+        if own in ("make_pipeline_state", "PipelineState"):
+            return _PIPELINE_STATE
+        return super().call(name, call, values)
+
+    def zero(self, flow: Flow, write: Write) -> str | None:
+        match write.expression:
+            case ast.Subscript(ast.Name(name) as tensor) if flow.value(tensor) == TENSOR:
+                return f"{name}.element_type(0)" if name in flow.function.scope.arguments else None
+        return super().zero(flow, write)
+
+    def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
+        stage = super().stage(statement, test, outer)
+        if stage is Stage.RUN and isinstance(statement, ast.If):
+            loop = next((region for region in outer if region.kind != "if"), None)
+            if loop and loop.stage is not Stage.RUN and _leaves(statement, loop):
+                return Stage.COMPILE
+        return stage
+
+    def form(self, expression: ast.expr) -> Form | None:
+        if not isinstance(expression, ast.Call) or called_name(expression) != "if_generate":
+            return None
+        condition = syntax.argument(expression, 0, "cond")
+        roles: tuple[Role, Role] = ("then", "else")
+        given = {role: syntax.argument(expression, i, f"{role}_body") for i, role in enumerate(roles, 1)}
+        callbacks = {role: callback for role, callback in given.items() if callback}
+        is_own = condition and self.own(self.names.qualified(expression.func))
+        return Form("if", expression, (condition,), callbacks=callbacks) if is_own and condition else None
+
+    def python_values(self, flow: Flow, region: Region) -> Iterable[Fault]:
+        yield from super().python_values(flow, region)
+        yield from self._plain_objects(flow, region)
+
+    def _plain_objects(self, flow: Flow, region: Region) -> Iterator[Fault]:
+        for write in flow.graph.objects:
+            made = write.value.of_class
+            if (
+                not (made and made.is_plain)
+                or made.method("__extract_mlir_values__")
+                or region.holds(write.arm)
+            ):
+                continue
+            if len([w for w in flow.writes_of[write.name] if not w.access]) > 1:
+                continue
+            node = self.touched(flow, region).get(write.name)
+            outer = (
+                a.region
+                for a in around(region.parent)
+                if a.region.is_native and not a.region.holds(write.arm)
+            )
+            if node and not any(outer) and write.statement.lineno < region.node.lineno:
+                message = (
+                    f"this makes the run-time `{region.kind}` carry `{write.name}`, "
+                    f"and {self.title} cannot carry a "
+                    f"plain `{made.name}`. Use a local name, or make `{made.name}` a dataclass"
+                )
+                yield Fault(node, message, ((region.node, "the compiler points here"),))
+
+    def exit(self, flow: Flow, site: Site) -> str | None:
+        for arm in around(site.arm):
+            if arm.region.is_native:
+                if isinstance(site.statement, ast.Raise) and arm is not site.arm:
+                    return None
+                advice = (
+                    "Use a flag" if isinstance(site.statement, ast.Break) else "Put the rest under an `if`"
+                )
+                if arm.region.kind == "if" and arm.region.test.stage is Stage.COMPILE:
+                    advice = "Wrap the condition in `const_expr`"
+                return f"cannot leave a run-time `{arm.region.kind}` in {self.title}. {advice}"
+            if arm.role == "body" and isinstance(site.statement, _EXITS):
+                return None
+        return None
+
+    def loop_else(self, region: Region) -> str | None:
+        return f"is refused by {self.title}" if region.is_native else None
+
+    def closure(self, flow: Flow, call: ClosureCall) -> str | None:
+        user = flow.parents.get(call.node)
+        if call.definition.binder != "definition" or not (
+            isinstance(user, ast.Call) and user.func is call.node
+        ):
+            return None
+        # It may capture modules and functions.
+        if captured := next(
+            (read for read in call.reads if read.source and _is_data(read.source.value)), None
+        ):
+            return (
+                f"`{call.definition.name}` captures `{captured.node.id}`, "
+                f"and {self.title} refuses to call such a "
+                f"function in a run-time region. Pass `{captured.node.id}` as an argument"
+            )
+        return None
+
+
+def _is_data(value: Value) -> bool:
+    return value.stage is Stage.RUN or value.type not in (None, "function")
+
+
+def _leaves(statement: ast.If, loop: Region) -> bool:
+    """An `if` that may leave a Python loop is not rewritten."""
+    is_plain = isinstance(loop.node, ast.For) and called_name(loop.node.iter) != "range_constexpr"
+    exits = (*_EXITS, ast.Return, ast.Raise) if is_plain else _EXITS
+    return any(isinstance(inner, exits) for inner in syntax.statements([statement]))

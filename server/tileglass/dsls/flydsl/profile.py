@@ -1,0 +1,80 @@
+"""How FlyDSL traces Python. It picks a branch while tracing if the test is a Python value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from tileglass.dsls.outlining.profile import INDEX, OutliningProfile, called_name
+from tileglass.dsls.outlining.scopes import ScopeRules
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import Merge, Region, Site, Write, around
+from tileglass.flow.profile import Control
+from tileglass.flow.values import Stage, Value
+from tileglass.source import syntax
+from tileglass.source.names import Names
+
+_INDICES = {"thread_idx", "block_idx"}
+
+
+def _opens(statement: ast.stmt, region: Region | None) -> bool:
+    return isinstance(statement, ast.For) or bool(region and region.is_native)
+
+
+def _may_be_picked(region: Region) -> bool:
+    return region.kind == "if" and region.test.stage is not Stage.RUN
+
+
+class FlyProfile(OutliningProfile):
+    title = "FlyDSL 0.4"
+    package = "flydsl."
+    home = "flydsl.expr"
+
+    def __init__(self, names: Names, kind: str) -> None:
+        super().__init__(names, kind, ScopeRules(True, _opens, lambda _: True))
+
+    def member(self, name: str) -> Value:
+        return INDEX if self.own(name.rpartition(".")[0]) in _INDICES else super().member(name)
+
+    def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
+        # With `init`, the loop carries what it is told to, through `yield`.
+        if isinstance(statement, ast.For) and (
+            syntax.keyword(statement.iter, "init") or called_name(statement.iter) == "for_"
+        ):
+            return Stage.UNKNOWN
+        return super().stage(statement, test, outer)
+
+    def carries(self, flow: Flow, region: Region, write: Write) -> bool:
+        return (bool(write.access) and _may_be_picked(region)) or super().carries(flow, region, write)
+
+    def checks_type(self, flow: Flow, merge: Merge) -> bool:
+        return not _may_be_picked(merge.region) and super().checks_type(flow, merge)
+
+    def exit(self, flow: Flow, site: Site) -> str | None:
+        node = site.statement
+        for arm in around(site.arm):
+            if arm.region.is_native and isinstance(node, ast.Return):
+                return (
+                    f"leaves only the run-time `{arm.region.kind}` in {self.title}, "
+                    "so what follows silently runs "
+                    "regardless. Put the rest under an `if`"
+                )
+            if arm.region.is_native and isinstance(node, ast.Break | ast.Continue):
+                advice = (
+                    "Wrap the condition in `const_expr`"
+                    if arm.region.test.stage is Stage.COMPILE
+                    else "Use a flag"
+                )
+                return f"cannot leave a run-time `{arm.region.kind}` in {self.title}. {advice}"
+            if isinstance(node, ast.Raise):
+                is_traced = arm.region.is_native and arm.region.test.stage is Stage.RUN
+                return "is raised while tracing, whatever the condition. Remove it" if is_traced else None
+            if arm.role == "body" and not isinstance(node, ast.Return):
+                return None
+        return None
+
+    def loop_else(self, region: Region) -> str | None:
+        return f"is silently dropped by {self.title}" if region.is_native and region.kind == "for" else None
+
+    def counts_down(self, region: Region, step: Value) -> bool:
+        return False

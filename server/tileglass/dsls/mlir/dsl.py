@@ -1,0 +1,43 @@
+"""Finds the functions that build IR with MLIR's bindings."""
+
+from __future__ import annotations
+
+from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.mlir.profile import BuilderProfile, dialect_member
+from tileglass.flow.profile import Profile, Release
+from tileglass.source import syntax
+from tileglass.source.module import Function, Module
+from tileglass.source.names import Names
+
+
+class MlirBuilders:
+    name = package = keyword = "mlir"
+    title = "MLIR"
+    rules = ()
+    compiler: Compiler | None = None
+
+    def traced(self, module: Module) -> list[Traced]:
+        origins = {name: module.scope.resolve((name,)) for name in module.scope.bindings}
+        builders = {
+            name
+            for name, origin in origins.items()
+            if (dialect_member(origin) or "").startswith(("scf", "arith"))
+        }
+        found: dict[Function | None, Traced] = {}
+        for function in module.functions.values() if builders else ():
+            words = syntax.words(function.source)
+            # A decorator may rewrite the function's control flow.
+            is_python = all(_is_harmless(name) for name, _ in function.decorators)
+            if is_python and not builders.isdisjoint(words) and function.parent in (None, *found):
+                found[function] = Traced(
+                    function, self, "builder", function.parent is None and "FuncOp" in words
+                )
+        return list(found.values())
+
+    def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        return BuilderProfile(names, release)
+
+
+def _is_harmless(decorator: str | None) -> bool:
+    last = (decorator or "").rpartition(".")[2]
+    return last in ("contextmanager", "staticmethod", "classmethod", "from_py_func", "func", "dsl_user_op")

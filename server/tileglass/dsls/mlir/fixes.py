@@ -1,0 +1,199 @@
+"""Makes `scf.IfOp`, `scf.ForOp` and `scf.for_` yield a name, and reads it back."""
+
+from __future__ import annotations
+
+import ast
+
+from tileglass.core import Fix
+from tileglass.flow.analysis import Escape, Flow, Route
+from tileglass.flow.graph import Arm, Region, has_ended, writes_behind
+from tileglass.source import syntax
+from tileglass.source.rewrite import Rewrite, fresh_name
+
+
+class _NoFix(Exception):
+    pass
+
+
+def terminator_fix(flow: Flow, arm: Arm) -> Fix | None:
+    form, rewrite = arm.region.form, Rewrite(flow.text, flow.function.node)
+    assert form
+    has_results = form.carried or (form.kind == "if" and syntax.length(_types(form.call)) not in (0, None))
+    if has_results or form.kind == "while" or not rewrite.stands_alone(arm.body):
+        return None
+    rewrite.after(arm.node, [f"{rewrite.indent_of(arm.body[0])}{_yield_op(flow, arm.region)}([])"], rank=0)
+    return Fix("End the block with `scf.YieldOp`", rewrite.edits(), safe=True)
+
+
+def _types(call: ast.Call) -> ast.expr | None:
+    return syntax.argument(call, 1, "results_")
+
+
+def _yield_op(flow: Flow, region: Region) -> str:
+    assert region.form
+    maker = flow.names.qualified(region.form.call.func) or ""
+    return flow.names.spelling(f"{maker.rpartition('.')[0]}.YieldOp") or "scf.YieldOp"
+
+
+def yield_fix(flow: Flow, escape: Escape, else_keyword: str) -> Fix | None:
+    region, name = escape.region, escape.write.name
+    mender = _Mender(flow, region, name)
+    try:
+        if not all(mender.rewrite.stands_alone(arm.body) for arm in region.arms) or region.kind == "while":
+            raise _NoFix
+        if region.kind == "if":
+            mender.mend_if(else_keyword)
+        else:
+            mender.mend_for()
+    except _NoFix:
+        return None
+    title = f"Yield `{name}` from the `if`" if region.kind == "if" else f"Carry `{name}` through the loop"
+    return Fix(title, mender.rewrite.edits(), safe=True)
+
+
+class _Mender:
+    def __init__(self, flow: Flow, region: Region, name: str) -> None:
+        assert region.form
+        self._flow, self._text, self._region, self._name = flow, flow.text, region, name
+        self._call = region.form.call
+        self._routes = {e.route for e in flow.escapes_from(region) if e.write.name == name}
+        self.rewrite = Rewrite(flow.text, flow.function.node)
+
+    def _yielded(self, arm: Arm) -> ast.List:
+        """The list in the call that ends an arm."""
+        match arm.yields, arm.body[-1]:
+            case [(ast.Call(args=[ast.List() as values]) as call, _)], ast.Expr(last) if last is call:
+                if syntax.length(values) is not None:
+                    return values
+        raise _NoFix
+
+    def _position(self) -> int | None:
+        """Where every arm yields the name already."""
+        found = [[getattr(e, "id", None) for e in self._yielded(arm).elts] for arm in self._region.arms]
+        return next(
+            (i for i, names in enumerate(zip(*found, strict=False)) if set(names) == {self._name}), None
+        )
+
+    def _append(self, values: ast.expr | None, text: str) -> None:
+        if not isinstance(values, ast.List):
+            raise _NoFix
+        if values.elts:
+            self.rewrite.replace(self._text.span(values.elts[-1]).end, f", {text}")
+        else:
+            self.rewrite.replace(self._text.span(values), f"[{text}]")
+
+    def _add_argument(self, text: str) -> None:
+        last = max(
+            *map(self._text.span, self._call.args),
+            *map(self._text.span, self._call.keywords),
+            self._text.span(self._call).start,
+        )
+        self.rewrite.replace(last.end, f", {text}")
+
+    def _require_bound(self) -> None:
+        """Before the op is made, which may be well before its blocks are entered."""
+        before = self._region.entry.get(self._name)
+        writes = writes_behind(before)
+        if has_ended(before) or not all(w and w.statement.lineno < self._call.lineno for w in writes):
+            raise _NoFix
+
+    def _handle(self) -> str:
+        handle = self._region.handle
+        if handle is None or any(
+            w is not handle and self._region.holds(w.arm) for w in self._flow.writes_of[handle.name]
+        ):
+            raise _NoFix
+        return handle.name
+
+    def _read_back(self, position: int) -> None:
+        last = self._region.arms[-1].node
+        line = f"{self.rewrite.indent_of(last)}{self._name} = {self._handle()}.results[{position}]"
+        self.rewrite.after(last, [line], rank=2)
+
+    def mend_if(self, else_keyword: str) -> None:
+        region, name, rewrite = self._region, self._name, self.rewrite
+        first, *others = region.arms
+        if len({arm.role for arm in region.arms}) != len(region.arms) or first.role != "then":
+            raise _NoFix
+        position, old = (
+            self._position() if others else None,
+            fresh_name(self._flow.function.node, f"old_{name}"),
+        )
+        is_written = any(region.arm_around(w.arm) is first for w in self._flow.writes_of[name])
+        if is_written and (position is None or Route.SIBLING in self._routes):
+            self._require_bound()
+            rewrite.before(region.node, [f"{rewrite.indent_of(region.node)}{old} = {name}"])
+            for arm in others:
+                rewrite.after_header(arm.node, [f"{rewrite.indent_of(arm.body[0])}{name} = {old}"])
+        if self._routes == {Route.SIBLING}:
+            if not is_written:
+                raise _NoFix
+            return
+        if position is None:
+            self._require_bound()
+            position = len(self._yielded(first).elts)
+            if (types := _types(self._call)) is None:
+                keyword = "results_=" if self._call.keywords else ""
+                self._add_argument(f"{keyword}[{name}.type]")
+            else:
+                self._append(types, f"{name}.type")
+            for arm in region.arms:
+                self._append(self._yielded(arm), name)
+            if not others:
+                self._add_else(first, old, position, else_keyword)
+        self._read_back(position)
+
+    def _add_else(self, first: Arm, old: str, position: int, keyword: str) -> None:
+        assert isinstance(first.node, ast.With)
+        if position or any(k.arg in ("has_else", "hasElse") for k in self._call.keywords):
+            raise _NoFix
+        self._add_argument(f"{keyword}=True")
+        entering = self._text.of(first.node.items[0].context_expr)
+        if "then_block" not in entering:
+            raise _NoFix
+        lines = [
+            f"{self.rewrite.indent_of(first.node)}with {entering.replace('then_block', 'else_block')}:",
+            f"{self.rewrite.indent_of(first.body[0])}{_yield_op(self._flow, self._region)}([{old}])",
+        ]
+        self.rewrite.after(first.node, lines, rank=1)
+
+    def mend_for(self) -> None:
+        region, name, rewrite = self._region, self._name, self.rewrite
+        assert region.form
+        if len(region.arms) != 1 or "*" in region.form.carried:
+            raise _NoFix
+        body, position = region.arms[0], self._position()
+        is_new = position is None
+        if position is None:
+            self._require_bound()
+            position = len(region.form.carried)
+            self._append(self._yielded(body), name)
+            if given := syntax.argument(self._call, 3, "iter_args"):
+                self._append(given, name)
+            else:
+                self._add_argument(f"iter_args=[{name}]")
+        if isinstance(region.node, ast.For):
+            self._mend_generator(region.node, is_new)
+            return
+        if Route.NEXT_ITERATION in self._routes or is_new:
+            if not is_new and getattr(region.form.carried.get(str(position)), "id", None) != name:
+                raise _NoFix
+            line = f"{rewrite.indent_of(body.body[0])}{name} = {self._handle()}.inner_iter_args[{position}]"
+            rewrite.after_header(body.node, [line])
+        if Route.AFTER in self._routes:
+            self._read_back(position)
+
+    def _mend_generator(self, node: ast.For, is_new: bool) -> None:
+        """With one value, `scf.for_` gives the counter, the block's argument and the result."""
+        assert self._region.form
+        name, rewrite = self._name, self.rewrite
+        match node.target:
+            case ast.Name() if is_new and not self._region.form.carried:
+                result = fresh_name(self._flow.function.node, f"last_{name}")
+                rewrite.replace(self._text.span(node.target).end, f", {name}, {result}")
+            case ast.Tuple([_, _, ast.Name(result)]) if len(self._region.form.carried) == 1 and not is_new:
+                if Route.NEXT_ITERATION in self._routes or result == "_":
+                    raise _NoFix
+            case _:
+                raise _NoFix
+        rewrite.after(node, [f"{rewrite.indent_of(node)}{name} = {result}"], rank=2)

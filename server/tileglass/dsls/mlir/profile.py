@@ -1,0 +1,233 @@
+"""What MLIR's bindings make of Python: every block's body runs once, and nothing is carried."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tileglass.core import Fix
+from tileglass.dsls.mlir.fixes import terminator_fix, yield_fix
+from tileglass.dsls.traced_regions import traced_consequence
+from tileglass.flow.analysis import Escape, Flow
+from tileglass.flow.graph import INDEX, Arm, Form, Read, Region, Role, Truth, Write, around
+from tileglass.flow.profile import Definer, Fault, Profile, Release
+from tileglass.flow.values import COMPILE_TIME, RUN_TIME, UNKNOWN, Stage, Value, container, joined
+from tileglass.source import syntax
+from tileglass.source.names import Names
+
+_ROLES: dict[str, Role] = {
+    "then_block": "then",
+    "else_block": "else",
+    "body": "body",
+    "before": "test",
+    "after": "body",
+}
+_OP = Value(Stage.UNKNOWN, "op")
+_VALUES = container("tuple", [RUN_TIME], False)
+_YIELDS = ("scf.YieldOp", "scf.yield_", "scf.ConditionOp", "scf.condition")
+
+
+@lru_cache(maxsize=4096)
+def dialect_member(name: str | None) -> str | None:
+    """`scf.IfOp`, for `mlir.dialects.scf.IfOp` or a fork's `cutlass._mlir.dialects.scf.IfOp`."""
+    found = re.search(r"mlir\w*\.dialects\.(.+)", name or "")
+    return found[1] if found else None
+
+
+def _by_position(values: ast.expr | None) -> dict[str, ast.expr]:
+    if isinstance(values, ast.List | ast.Tuple) and syntax.length(values) is not None:
+        return {str(position): value for position, value in enumerate(values.elts)}
+    return {"*": values} if values and not isinstance(values, ast.Constant) else {}
+
+
+class BuilderProfile(Profile):
+    title = "MLIR"
+
+    def __init__(self, names: Names, release: Release | None) -> None:
+        super().__init__(names)
+        self._else_keyword = "hasElse" if release and (1,) < release < (22,) else "has_else"
+        self._operands: set[str] | None = None
+
+    @property
+    def as_written(self) -> str:
+        return "What this builds"
+
+    def _callee(self, call: ast.Call) -> str | None:
+        return dialect_member(self.names.qualified(call.func))
+
+    def call(self, name: str | None, call: ast.Call, values: dict[ast.expr, Value]) -> Value | None:
+        if (member := dialect_member(name)) is None:
+            return None
+        dialect, _, op = member.partition(".")
+        if member.lower().startswith(("arith.cmpi", "arith.cmpf")) and "Predicate" not in op:
+            return Value(Stage.RUN, "i1")
+        makes_value = dialect in ("arith", "math", "index") or member.lower() in (
+            "memref.load",
+            "memref.loadop",
+        )
+        return RUN_TIME if makes_value and "." not in op and "Attr" not in op else _OP
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if owner == _OP or owner.stage is Stage.RUN:
+            if name in ("arguments", "results", "results_", "inner_iter_args"):
+                return _VALUES
+            if name in ("result", "induction_variable"):
+                return owner if owner.stage is Stage.RUN else RUN_TIME
+        return COMPILE_TIME if owner == COMPILE_TIME else UNKNOWN
+
+    def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        return joined((left, right))
+
+    def compare(self, operator: ast.cmpop, left: Value, right: Value) -> Value:
+        return super().compare(operator, left, right) if joined((left, right)) == COMPILE_TIME else UNKNOWN
+
+    def form(self, expression: ast.expr) -> Form | None:
+        if not isinstance(call := expression, ast.Call):
+            return None
+        match self._callee(call):
+            case "scf.IfOp" if condition := syntax.argument(call, 0, "cond"):
+                return Form("if", call, (condition,), is_immediate=True)
+            case "scf.ForOp" | "scf.for_" as maker:
+                keys = (
+                    ("start", "stop", "step")
+                    if maker == "scf.for_"
+                    else ("lower_bound", "upper_bound", "step")
+                )
+                bounds = tuple(filter(None, (syntax.argument(call, i, key) for i, key in enumerate(keys))))
+                return Form("for", call, bounds, _by_position(syntax.argument(call, 3, "iter_args")), True)
+            case "scf.WhileOp":
+                return Form("while", call, (), _by_position(syntax.argument(call, 1, "inits")), True)
+        return None
+
+    def _block(self, expression: ast.expr) -> ast.expr | None:
+        match expression:
+            case ast.Call(maker, [block]) if "InsertionPoint" in (self.names.qualified(maker) or ""):
+                return block
+        return None
+
+    def entered(self, expression: ast.expr, defined: Definer) -> tuple[ast.expr, Role | None] | None:
+        block = self._block(expression)
+        match block and defined(block):
+            case ast.Attribute(owner, "then_block" | "else_block" | "body" as name):
+                return owner, _ROLES[name]
+            case ast.Subscript(ast.Attribute(region, "blocks")) | ast.Call(
+                ast.Attribute(ast.Attribute(region, "blocks"), "append")
+            ):
+                if isinstance(region, ast.Attribute) and region.attr in _ROLES:
+                    return region.value, _ROLES[region.attr]
+        return None
+
+    def leaves(self, expression: ast.expr) -> bool:
+        return self._block(expression) is not None
+
+    def yielded(self, call: ast.Call) -> tuple[ast.Name | None, dict[str, ast.expr]] | None:
+        if (callee := self._callee(call)) not in _YIELDS:
+            return None
+        if "ondition" in callee:
+            test = {"<test>": call.args[0]} if call.args else {}
+            return None, test | _by_position(syntax.argument(call, 1, "args"))
+        return None, _by_position(syntax.argument(call, 0, "results_"))
+
+    def result(self, node: ast.expr) -> tuple[ast.Name, str | None] | None:
+        match node:
+            case ast.Subscript(
+                ast.Attribute(ast.Name() as handle, "results" | "results_" | "inner_iter_args"), key
+            ):
+                return handle, str(key.value) if isinstance(key, ast.Constant) else None
+            case ast.Attribute(ast.Name() as handle, "induction_variable"):
+                return handle, INDEX
+            case ast.Attribute(ast.Name() as handle, "result" | "results" | "results_" | "inner_iter_args"):
+                return handle, None
+            case ast.Attribute(ast.Attribute(ast.Name() as handle), "arguments" | "results" | "result"):
+                return handle, None
+        return None
+
+    def op_name(self, name: str) -> str | None:
+        return f"py.{member.replace('.', '_')}" if (member := dialect_member(name)) else None
+
+    def carries(self, flow: Flow, region: Region, write: Write) -> bool:
+        """Python's own bookkeeping is meant to happen once, while building."""
+        if write.access:
+            stored = write.target.args[-1:] if isinstance(write.target, ast.Call) else [write.expression]
+            return not any(value and flow.value(value).stage is Stage.RUN for value in stored)
+        if write.value.stage is Stage.UNKNOWN and write.value != _OP:
+            return write.name not in self._operand_names(flow)
+        return write.value.stage is not Stage.RUN
+
+    def _operand_names(self, flow: Flow) -> set[str]:
+        if self._operands is None:
+            calls = (
+                call for call, (name, _) in flow.graph.calls.items() if _takes_values(dialect_member(name))
+            )
+            given = (
+                each for call in calls for whole in call.args for each in getattr(whole, "elts", [whole])
+            )
+            self._operands = {each.id for each in given if isinstance(each, ast.Name)}
+        return self._operands
+
+    def consequence(self, flow: Flow, escape: Escape) -> str:
+        return traced_consequence(flow, escape, "its block argument")
+
+    def repair(self, flow: Flow, escape: Escape) -> Fix | None:
+        return None if escape.write.access else yield_fix(flow, escape, self._else_keyword)
+
+    def unyielded(self, flow: Flow, region: Region) -> Iterator[Fault]:
+        for arm in region.arms:
+            if self._is_alone(flow, arm) and not arm.yields:
+                message = (
+                    f"this block of `scf.{region.kind}` has no terminator, and the bindings add none, "
+                    "so the module "
+                    f"does not verify. End it with `scf.{'ConditionOp' if arm.role == 'test' else 'YieldOp'}`"
+                )
+                yield Fault(arm.node, message, fix=terminator_fix(flow, arm))
+
+    def _is_alone(self, flow: Flow, arm: Arm) -> bool:
+        """Whether nothing but the ops that are spelt out in an arm can end its block."""
+        region = arm.region
+        if sum(other.role == arm.role for other in region.arms) > 1:
+            return False
+        for name, site in flow.graph.calls.values():
+            is_known = (
+                bool(dialect_member(name)) or ".ir." in (name or "") or name in ("range", "len", "print")
+            )
+            if not is_known and arm in around(site.arm):
+                return False
+        blocks = [r for r in flow.reads_of(region.handle) if _may_reach_blocks(r)] if region.handle else []
+        has_generator = any(
+            isinstance(node, ast.Yield) for statement in arm.body for node in ast.walk(statement)
+        )
+        return len(blocks) <= len(region.arms) and not has_generator
+
+    def truth(self, truth: Truth) -> str | None:
+        if truth.asker in ("if", "while", "conditional expression"):
+            return (
+                "to Python an IR value is always true, so the test is silently ignored. "
+                "Use `scf.IfOp` or `arith.select`"
+            )
+        return None
+
+    def counts_down(self, region: Region, step: Value) -> bool:
+        return False
+
+    def read_back(self, handle: str, region: Region, key: str, is_inside: bool) -> str:
+        return f"{handle}.{'inner_iter_args' if is_inside else 'results'}[{key}]"
+
+
+def _takes_values(member: str | None) -> bool:
+    """As opposed to types and constants."""
+    return (
+        member is not None
+        and member.lower().startswith(("arith.", "scf.yield", "func.return", "memref.store"))
+        and "constant" not in member.lower()
+    )
+
+
+def _may_reach_blocks(read: Read) -> bool:
+    return read.access[:1] not in (
+        (".results",),
+        (".result",),
+        (".inner_iter_args",),
+        (".induction_variable",),
+    )

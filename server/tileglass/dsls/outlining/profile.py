@@ -1,0 +1,318 @@
+"""How a rewriter that outlines regions treats Python.
+
+A region carries the names that it visibly stores to, or calls a method of, if they are in scope.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+
+from tileglass.core import Edit, Fix
+from tileglass.dsls.outlining.scopes import ScopeRules, Scopes
+from tileglass.flow.analysis import Escape, Flow, Route
+from tileglass.flow.graph import Arm, Merge, Region, Truth, Write, around, native_around, writes_behind
+from tileglass.flow.profile import Control, Fault, Profile
+from tileglass.flow.values import BOOL, COMPILE_TIME, CONTAINERS, LITERAL_TYPES, UNKNOWN, Stage, Value
+from tileglass.source import syntax
+from tileglass.source.helpers import Helper
+from tileglass.source.names import Names
+from tileglass.source.rewrite import Rewrite, inserted_before
+
+NUMBERS = {
+    **{f"Int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"Uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"Float{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    "BFloat16": "bf16",
+    "Boolean": "i1",
+}
+TENSOR = Value(Stage.UNKNOWN, "tensor")
+INDEX = Value(Stage.RUN, "i32")
+
+
+def called_name(expression: ast.expr) -> str | None:
+    """The rewriters know `const_expr` and `range` by their last word."""
+    if not isinstance(expression, ast.Call):
+        return None
+    return getattr(expression.func, "attr", None) or getattr(expression.func, "id", None)
+
+
+class OutliningProfile(Profile):
+    """A number that may hold a Python constant, as `Int32(0)` does, has a type and an unknown stage."""
+
+    outlives_branches = False
+    loop_variable = "carried"
+    checks_types = True
+    regions_are_functions = True
+    package = ""
+    """With its final dot."""
+    home = ""
+    """The module that users take numbers and `const_expr` from."""
+
+    def __init__(self, names: Names, kind: str, rules: ScopeRules) -> None:
+        super().__init__(names)
+        self.kind = kind
+        self._rules = rules
+        self._scopes: Scopes | None = None
+        self._touched: dict[Region, dict[str, ast.expr]] | None = None
+
+    def own(self, name: str | None) -> str | None:
+        """The last word of a name of the DSL's."""
+        return name.rpartition(".")[2] if name and name.startswith(self.package) else None
+
+    def parameter(self, parameter: ast.arg, given: Value) -> Value:
+        annotation = parameter.annotation
+        generic = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+        name = self.own(self.names.qualified(generic)) if generic else None
+        if name == "Constexpr":
+            return COMPILE_TIME
+        if name in ("Tensor", "Pointer"):
+            return TENSOR
+        # Only a launch converts its arguments.
+        return Value(Stage.RUN, NUMBERS[name]) if name in NUMBERS and self.kind == "kernel" else given
+
+    def call(self, name: str | None, call: ast.Call, values: dict[ast.expr, Value]) -> Value | None:
+        own = self.own(name)
+        if own in NUMBERS:
+            is_late = any(values[given].stage is Stage.RUN for given in call.args)
+            return Value(Stage.RUN if is_late else Stage.UNKNOWN, NUMBERS[own])
+        if own == "const_expr":
+            return BOOL
+        return UNKNOWN if own else None
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        return UNKNOWN
+
+    def subscript(self, owner: Value, index: ast.expr, key: Value) -> Value:
+        is_element = owner == TENSOR and (
+            key.stage is Stage.RUN or (self.kind == "kernel" and key.type == "int")
+        )
+        return Value(Stage.RUN) if is_element else UNKNOWN
+
+    def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        kinds = left.number_kind, right.number_kind
+        # Beside a tuple or a layout, an operator may mean anything.
+        stage = (
+            Stage.RUN
+            if Stage.RUN in (left.stage, right.stage) and TENSOR not in (left, right)
+            else Stage.UNKNOWN
+        )
+        if None in kinds:
+            return Value(stage, "f?" if "f" in kinds else None)
+        types = {side.type for side in (left, right) if side.stage is not Stage.COMPILE}
+        if isinstance(operator, ast.Div | ast.Pow):
+            return Value(stage, "f?" if "f" in kinds else None)
+        is_same = (
+            len(types) == 1
+            and kinds[0] == kinds[1]
+            and (types <= {"i32", "f32", "i64"} or left.type == right.type != "i1")
+        )
+        return Value(stage, types.pop() if is_same else "f?" if "f" in kinds else "i?")
+
+    def carried(self, value: Value, region: Region) -> Value:
+        if value.type in CONTAINERS or value == TENSOR:
+            return value
+        kind = LITERAL_TYPES.get(value.type or "", value.type) if value.number_kind else None
+        return Value(Stage.RUN if value.stage is Stage.RUN else Stage.UNKNOWN, kind)
+
+    def counter(self, region: Region) -> Value:
+        return Value(Stage.RUN, "i?")
+
+    def zero(self, flow: Flow, write: Write) -> str | None:
+        kind = LITERAL_TYPES.get(write.value.type or "", write.value.type)
+        given = write.expression or getattr(write.statement, "value", None)
+        while kind == "f?" and isinstance(given, ast.BinOp):
+            given = given.left
+            kind = flow.value(given).type
+        maker = next((name for name, short in NUMBERS.items() if short == kind), None)
+        spelling = maker and self.names.spelling(f"{self.home}.{maker}")
+        return spelling and f"{spelling}(0)"
+
+    def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
+        if self.kind == "plain":
+            return Stage.COMPILE
+        if isinstance(statement, ast.For):
+            if called_name(statement.iter) in ("range", "range_dynamic"):
+                return Stage.RUN
+            is_python = test.type in CONTAINERS or isinstance(statement.iter, ast.Call)
+            return Stage.COMPILE if is_python else Stage.UNKNOWN
+        return Stage.COMPILE if called_name(statement.test) in ("const_expr", "target_version") else Stage.RUN
+
+    def op_name(self, name: str) -> str | None:
+        return f"dsl.{own}" if (own := self.own(name)) and own not in NUMBERS else None
+
+    def in_scope(self, flow: Flow, region: Region, name: str) -> bool:
+        self._scopes = self._scopes or Scopes(flow.function.node, flow.graph.regions, self._rules)
+        return name in self._scopes.carried.get(region, ())
+
+    def touched(self, flow: Flow, region: Region) -> dict[str, ast.expr]:
+        """The names that the rewriter sees a region change, each with where."""
+        if self._touched is None:
+            self._touched = {}
+            for statement, arm in _statements_in_regions(flow):
+                for name, node in _touched_by(statement).items():
+                    for outer in around(arm):
+                        self._touched.setdefault(outer.region, {}).setdefault(name, node)
+        return self._touched.get(region, {})
+
+    def carries(self, flow: Flow, region: Region, write: Write) -> bool:
+        if region.form:
+            return False
+        if region.entry.get(write.name) is None:
+            return True  # It ends with the region, which is another rule's business.
+        if write.binder == "call" or write.alias_of:
+            return write.name in self.touched(flow, region) and self.in_scope(flow, region, write.name)
+        return self.in_scope(flow, region, write.name)
+
+    def consequence(self, flow: Flow, escape: Escape) -> str:
+        write, region, name = escape.write, escape.region, escape.write.name
+        if region.form:
+            return (
+                "the callback runs once, while tracing, whatever the condition. Return the value, "
+                "and assign the result"
+            )
+        if (write.binder != "call" and not write.alias_of) or name in self.touched(flow, region):
+            return (
+                f"{self.title} carries only names that a plain assignment has bound in an enclosing block, "
+                "so the "
+                f"old value is silently used. Put `{name} = {name}` before the `{region.kind}`"
+            )
+        once = (
+            "once, not in each iteration"
+            if escape.route is Route.NEXT_ITERATION
+            else "whatever the condition"
+        )
+        return (
+            f"{self.title} does not see it, so it is silently applied {once}, or breaks dominance. "
+            f"Assign `{name}` in the `{region.kind}`, or return the new value"
+        )
+
+    def repair(self, flow: Flow, escape: Escape) -> Fix | None:
+        region, name = escape.region, escape.write.name
+        if (
+            region.form
+            or name == "self"
+            or name not in flow.function.scope.touched | flow.function.scope.arguments
+        ):
+            return None
+        if not self.in_scope(flow, region, name):
+            edits = inserted_before(flow.text, region.node, f"{name} = {name}")
+            return Fix(f"Assign `{name}` before the `{region.kind}`", edits, safe=True) if edits else None
+        arm, rewrite = region.arm_around(escape.write.arm), Rewrite(flow.text, flow.function.node)
+        if arm is None or not escape.write.access or not rewrite.stands_alone(arm.body):
+            return None
+        rewrite.after(arm.body[-1], [f"{rewrite.indent_of(arm.body[0])}{name} = {name}"], rank=0)
+        # An alias from before the region goes on naming the old container, and an object may not be carriable.
+        source = region.entry.get(name)
+        is_safe = (
+            source is not None
+            and source.value.type in ("list", "dict")
+            and not _has_older_alias(flow, escape)
+        )
+        return Fix(f"Make the `{region.kind}` carry `{name}`", rewrite.edits(), safe=is_safe)
+
+    def copies_containers(self, helper: Helper, headers: Sequence[tuple[str, str]]) -> bool:
+        is_rewritten = bool(helper.decorators) and self.own(helper.decorators[-1]) == "jit"
+        regions = (call == "range" if kind == "for" else call != "const_expr" for kind, call in headers)
+        return is_rewritten and any(regions)
+
+    def python_values(self, flow: Flow, region: Region) -> Iterable[Fault]:
+        for merge in region.merges:
+            before = region.entry.get(merge.name)
+            if (
+                before
+                and before.value.type == "NoneType"
+                and not merge.repeat
+                and self.checks_type(flow, merge)
+                and (write := _first_value(region, merge))
+            ):
+                message = (
+                    f"`{merge.name}` is `None` before this run-time `{region.kind}`, "
+                    f"and {self.title} cannot carry "
+                    "a name from `None` to a value. Start it as a value of the same type"
+                )
+                related = tuple(
+                    (w.target, f"`{merge.name}` is `None` here") for w in writes_behind(before) if w
+                )
+                yield Fault(write.target, message, related, self._for_none(flow, region, before, write))
+
+    def _for_none(self, flow: Flow, region: Region, before: Write | Merge, write: Write) -> Fix | None:
+        if region.test.stage is Stage.COMPILE:
+            return self.at_compile_time(flow, region)
+        if isinstance(before, Write) and before.expression and (zero := self.zero(flow, write)):
+            return Fix(
+                f"Start `{write.name}` as `{zero}`", (Edit(flow.text.span(before.expression), zero),), False
+            )
+        return None
+
+    def checks_type(self, flow: Flow, merge: Merge) -> bool:
+        return merge.name != "_" and self.in_scope(flow, merge.region, merge.name)
+
+    def truth(self, truth: Truth) -> str | None:
+        if self.kind == "plain" and truth.asker in ("if", "while", "conditional expression"):
+            return (
+                f"{self.title} does not rewrite this function, so Python's `{truth.asker}` fails on it. "
+                "Decorate the function with `jit`"
+            )
+        if truth.asker == "filter":
+            return (
+                f"{self.title} cannot filter a comprehension by it. "
+                "Choose each element with a conditional expression"
+            )
+        return None
+
+    def needs_constant(self, name: str) -> str | None:
+        advice = {"const_expr": "Test it with a plain `if`", "range_constexpr": "Use `range`"}
+        own = self.own(name)
+        return f"`{own}` needs a Python value. {advice[own]}" if own in advice else None
+
+    def access(self, flow: Flow, node: ast.expr) -> tuple[ast.expr, bool] | None:
+        is_load = (
+            isinstance(node, ast.Subscript) and flow.value(node.value) == TENSOR and self.kind != "plain"
+        )
+        return (node.slice, False) if is_load and isinstance(node, ast.Subscript) else None
+
+    def at_compile_time(self, flow: Flow, region: Region) -> Fix | None:
+        spelling = self.names.spelling(f"{self.home}.const_expr")
+        if not isinstance(region.node, ast.If) or spelling is None:
+            return None
+        test = flow.text.span(region.node.test)
+        edits = Edit(test.start, f"{spelling}("), Edit(test.end, ")")
+        return Fix("Decide the `if` at compile time, with `const_expr`", edits, safe=True)
+
+
+def _first_value(region: Region, merge: Merge) -> Write | None:
+    def is_value(write: Write) -> bool:
+        arm = native_around(write.arm)
+        is_known = write.value != UNKNOWN or isinstance(write.expression, ast.BinOp | ast.Subscript)
+        return is_known and write.value.type != "NoneType" and arm is not None and arm.region is region
+
+    return next((w for w in writes_behind(merge) if w and w.binder == "assignment" and is_value(w)), None)
+
+
+def _has_older_alias(flow: Flow, escape: Escape) -> bool:
+    made = escape.write.object and escape.write.object[0]
+    others = (
+        w for w in flow.graph.writes if w.object and w.object[0] is made and w.name != escape.write.name
+    )
+    return any(not w.access and not escape.region.holds(w.arm) for w in others)
+
+
+def _statements_in_regions(flow: Flow) -> Iterable[tuple[ast.stmt, Arm]]:
+    for region in flow.graph.regions.values():
+        for arm in region.arms:
+            pending = list(arm.body)
+            while pending:
+                yield (statement := pending.pop()), arm
+                if statement not in flow.graph.regions:
+                    pending += [inner for block in syntax.blocks(statement) for inner in block]
+
+
+def _touched_by(statement: ast.stmt) -> dict[str, ast.expr]:
+    """By the statement itself, without its blocks."""
+    found = {root.id: t for t in syntax.targets(statement) if isinstance(root := syntax.root(t), ast.Name)}
+    parts = (part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt))
+    for node in (node for part in parts for node in ast.walk(part) if isinstance(node, ast.Call)):
+        if (words := syntax.dotted(node.func)) and len(words) > 1 and words[0] != "self":
+            found.setdefault(words[0], node.func)
+    return found

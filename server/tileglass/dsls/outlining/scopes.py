@@ -1,0 +1,67 @@
+"""Which names a rewriter takes to be in scope at each region. It goes by syntax alone."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tileglass.flow.graph import Region
+from tileglass.source import syntax
+
+
+@dataclass(frozen=True)
+class ScopeRules:
+    """Whether a statement `opens` a scope, and whether a loop's target `counts` as bound."""
+
+    unpacks_deeply: bool
+    opens: Callable[[ast.stmt, Region | None], bool]
+    counts: Callable[[Region | None], bool]
+
+
+class Scopes:
+    def __init__(self, function: ast.FunctionDef, regions: dict[ast.stmt, Region], rules: ScopeRules) -> None:
+        self._regions = regions
+        self._rules = rules
+        rest = filter(None, (function.args.vararg, function.args.kwarg))
+        self._known = dict.fromkeys(parameter.arg for parameter in (*syntax.parameters(function), *rest))
+        self.carried: dict[Region, set[str]] = {}
+        """Of the names that a region rebinds, or whose objects it may change, those that are in scope."""
+        self._block(function.body)
+
+    def _block(self, body: list[ast.stmt]) -> None:
+        for statement in body:
+            region = self._regions.get(statement)
+            if region and region.is_native:
+                self.carried[region] = {merge.name for merge in region.merges if merge.name in self._known}
+            blocks = [] if isinstance(statement, syntax.Definition) else syntax.blocks(statement)
+            if not blocks or not self._rules.opens(statement, region):
+                self._declare(statement, region)
+                for block in blocks:
+                    self._block(block)
+                continue
+            for block in blocks:
+                count = len(self._known)
+                self._declare(statement, region)
+                self._block(block)
+                while len(self._known) > count:
+                    self._known.popitem()
+
+    def _declare(self, statement: ast.stmt, region: Region | None) -> None:
+        targets: list[ast.expr]
+        match statement:
+            case ast.Assign() if not self._rules.unpacks_deeply:
+                targets = [
+                    e for t in statement.targets for e in (t.elts if isinstance(t, ast.Tuple) else [t])
+                ]
+            case ast.AnnAssign():
+                targets = [statement.target]
+            case ast.Nonlocal() | ast.Global():
+                targets = [ast.Name(name) for name in statement.names]
+            case ast.For() if not self._rules.counts(region):
+                targets = []
+            case _:
+                targets = syntax.targets(statement)
+        for target in targets:
+            if isinstance(target, ast.Name):
+                self._known[target.id] = None

@@ -1,0 +1,83 @@
+"""Which names PTODSL's rewrite takes to be live after each statement. It merges only those.
+
+It differs from true liveness: a loop is taken to overwrite all that it stores, a `with` is straight-line
+code, and `static_range` has no edge back to its start.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tileglass.source import syntax
+
+
+def live_after(function: ast.FunctionDef) -> dict[ast.stmt, frozenset[str]]:
+    liveness = _Liveness()
+    liveness.visit(function.body, frozenset())
+    return liveness.after
+
+
+def _loads(node: ast.AST) -> frozenset[str]:
+    return frozenset(n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+
+
+def _own_stores(statement: ast.stmt) -> frozenset[str]:
+    return frozenset(target.id for target in syntax.targets(statement) if isinstance(target, ast.Name))
+
+
+class _Liveness:
+    """Each statement is summed up once, as the names that it reads first and those that it overwrites."""
+
+    def __init__(self) -> None:
+        self.after: dict[ast.stmt, frozenset[str]] = {}
+        self._effects: dict[ast.stmt, tuple[frozenset[str], frozenset[str]]] = {}
+
+    def visit(self, body: list[ast.stmt], live: frozenset[str]) -> None:
+        for statement in reversed(body):
+            self.after[statement] = inner = live
+            reads, overwritten = self._effect(statement)
+            if isinstance(statement, ast.While) or (
+                isinstance(statement, ast.For) and not _is_static(statement)
+            ):
+                inner = live | reads | self._of_block(statement.body)[0]
+            for block in () if isinstance(statement, syntax.Definition) else syntax.blocks(statement):
+                self.visit(block, inner)
+            live = (live - overwritten) | reads
+
+    def _of_block(self, body: list[ast.stmt]) -> tuple[frozenset[str], frozenset[str]]:
+        reads, overwritten = frozenset[str](), frozenset[str]()
+        for statement in reversed(body):
+            own, killed = self._effect(statement)
+            reads, overwritten = (reads - killed) | own, overwritten | killed
+        return reads, overwritten
+
+    def _effect(self, statement: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
+        if statement not in self._effects:
+            self._effects[statement] = self._sum_up(statement)
+        return self._effects[statement]
+
+    def _sum_up(self, node: ast.stmt) -> tuple[frozenset[str], frozenset[str]]:
+        own = _own_stores(node)
+        match node:
+            case ast.If():
+                (first, by_first), (second, by_second) = (
+                    self._of_block(node.body),
+                    self._of_block(node.orelse),
+                )
+                return _loads(node.test) | first | second, by_first & by_second
+            case ast.With():
+                reads, overwritten = self._of_block(node.body)
+                return (reads - own).union(
+                    *(_loads(item.context_expr) for item in node.items)
+                ), overwritten | own
+            case ast.For() | ast.While():
+                stored = own.union(*map(_own_stores, syntax.statements(node.body)))
+                reads = self._of_block(node.body)[0]
+                if isinstance(node, ast.For):
+                    return _loads(node.iter) | (reads - own), stored
+                return _loads(node.test) | (reads - stored), stored
+        return _loads(node) | (own if isinstance(node, ast.AugAssign) else frozenset()), own
+
+
+def _is_static(loop: ast.For) -> bool:
+    return (syntax.dotted(syntax.callee(loop.iter)) or [""])[-1] == "static_range"

@@ -1,0 +1,63 @@
+"""What the launches in a kernel's own file pass for one parameter, where that is certain."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from tileglass.core import Related
+from tileglass.dsls.triton.host import TritonLibrary
+from tileglass.source import syntax
+from tileglass.source.evaluator import Evaluator
+from tileglass.source.helpers import Home
+from tileglass.source.launch_sites import LaunchSite, definitions_behind, launch_sites
+
+
+class Passed(NamedTuple):
+    number: int
+    place: Related
+
+
+def _arguments(home: Home, parameter: str) -> list[tuple[ast.expr | None, LaunchSite]]:
+    function = home.function
+    names = [each.arg for each in syntax.parameters(function.node)]
+    sites = function.module.remembered(launch_sites).get(function.name, [])
+    # A name that is defined twice, or rebound to a wrapper, may launch something else.
+    is_only = len(function.outer.bindings.get(function.name, ())) == 1
+    ours = (site for site in sites if is_only and site.scope.owner(function.name) is function.outer)
+    return [(syntax.argument(site.call, names.index(parameter), parameter), site) for site in ours]
+
+
+def always_constant(home: Home, _: None) -> frozenset[str]:
+    """The parameters for which every launch passes None or 1, which Triton turns into constexprs."""
+    function = home.function
+    sites = function.module.remembered(launch_sites).get(function.name, [])
+    names = [each.arg for each in syntax.parameters(function.node)]
+
+    def constants(call: ast.Call) -> set[str]:
+        given = [
+            *zip(names, syntax.positional(call), strict=False),
+            *((k.arg, k.value) for k in call.keywords),
+        ]
+        return {
+            name for name, v in given if name and type(v) is ast.Constant and repr(v.value) in ("None", "1")
+        }
+
+    return frozenset(set.intersection(*(constants(site.call) for site in sites))) if sites else frozenset()
+
+
+def integers_passed(home: Home, parameter: str) -> tuple[Passed, ...]:
+    found = []
+    for given, site in _arguments(home, parameter):
+        if given and type(number := _number(home, given, site)) is int:
+            found.append(Passed(number, Related(home.function.module.text.span(given), "")))
+    return tuple(found)
+
+
+def _number(home: Home, given: ast.expr, site: LaunchSite) -> object:
+    if isinstance(given, ast.Constant):
+        return given.value
+    if (definitions := definitions_behind(given, site.scope)) is None:
+        return None
+    known = Evaluator(home.project, TritonLibrary(size=0)).evaluate(home.function.module, given, definitions)
+    return known.value if known.certain else None

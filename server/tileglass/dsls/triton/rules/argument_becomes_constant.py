@@ -1,0 +1,77 @@
+"""A launch passes 1, which Triton makes a constexpr, where the kernel needs a tensor."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tileglass.core import Edit, Fix
+from tileglass.dsls.triton.language import jit_decorator
+from tileglass.dsls.triton.launches import integers_passed
+from tileglass.dsls.triton.profile import TritonProfile
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import Write, is_certain
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Found, Rule
+from tileglass.source import syntax
+
+
+def check(flow: Flow) -> Iterator[Found]:
+    if not (isinstance(flow.profile, TritonProfile) and flow.profile.is_launched):
+        return
+    seen = set()
+    for parameter, node, what in _tensor_uses(flow):
+        name = parameter.name
+        if name in seen or getattr(parameter.target, "annotation", None):
+            continue
+        seen.add(name)
+        if passed := next((p for p in flow.names.ask(integers_passed, name) if p.number == 1), None):
+            decorator = jit_decorator(flow.function)
+            if decorator and not syntax.keyword(decorator, "do_not_specialize"):
+                message = (
+                    f"a launch passes 1 for `{name}`, which {flow.profile.title} turns into a constexpr, "
+                    f"and {what}. "
+                    "List it in `do_not_specialize`"
+                )
+                yield (
+                    Fault(node, message, fix=_keep(flow, decorator, name)),
+                    replace(passed.place, message="this is 1"),
+                )
+
+
+def _tensor_uses(flow: Flow) -> Iterator[tuple[Write, ast.expr | ast.arg | ast.stmt, str]]:
+    for call, (name, site) in flow.graph.calls.items():
+        if (
+            name is None
+            and isinstance(call.func, ast.Attribute)
+            and call.func.attr == "to"
+            and is_certain(site.arm)
+            and isinstance(source := flow.source(call.func.value), Write)
+            and source.binder == "parameter"
+        ):
+            yield source, call.func, "a constexpr has no `to`"
+    for merge in flow.graph.merges:
+        source = merge.region.entry.get(merge.name) if merge.region.is_native and not merge.repeat else None
+        if isinstance(source, Write) and source.binder == "parameter":
+            writes = (w for w in flow.writes_of[merge.name] if w.is_assignment and merge.region.holds(w.arm))
+            if write := next((w for w in writes if is_certain(w.arm)), None):
+                yield (
+                    source,
+                    write.target,
+                    f"a constexpr cannot be rebound in a run-time `{merge.region.kind}`",
+                )
+
+
+def _keep(flow: Flow, decorator: ast.expr, name: str) -> Fix | None:
+    option = f'do_not_specialize=["{name}"]'
+    if not isinstance(decorator, ast.Call):
+        edit = Edit(flow.text.span(decorator).end, f"({option})")
+    elif decorator.keywords:
+        edit = Edit(flow.text.span(decorator.keywords[-1]).end, f", {option}")
+    else:
+        edit = Edit(flow.text.span(decorator), f"{flow.text.of(decorator.func)}({option})")
+    return Fix(f"Keep `{name}` a run-time value", (edit,), safe=True)
+
+
+RULE = Rule("argument-becomes-constant", check)

@@ -1,0 +1,39 @@
+"""Triton compiles the only argument of `range` twice, and with it whatever that does."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.core import Edit, Fix
+from tileglass.dsls.triton.language import member
+from tileglass.flow.analysis import Flow
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Rule
+from tileglass.source.rewrite import fresh_name, inserted_before, operand
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    for node in flow.graph.regions:
+        match node:
+            case ast.For(iter=ast.Call(ast.Name("range"), [ast.Call() | ast.BinOp() as bound])):
+                calls = (
+                    member(flow.callee(inner)) for inner in ast.walk(bound) if isinstance(inner, ast.Call)
+                )
+                if atomic := next((name for name in calls if name and name.startswith("atomic_")), None):
+                    message = (
+                        f"{flow.profile.title} evaluates the only argument of `range` twice, "
+                        f"so this `{atomic}` "
+                        "silently happens twice. Assign the bound to a name first"
+                    )
+                    yield Fault(bound, message, fix=_name_it(flow, node, bound))
+
+
+def _name_it(flow: Flow, loop: ast.stmt, bound: ast.expr) -> Fix | None:
+    name = fresh_name(flow.function.node, "bound")
+    value = flow.text.of(bound) if bound.lineno == bound.end_lineno else operand(flow.text, bound)
+    edits = inserted_before(flow.text, loop, f"{name} = {value}")
+    return Fix("Name the bound", (*edits, Edit(flow.text.span(bound), name)), safe=True) if edits else None
+
+
+RULE = Rule("bound-evaluated-twice", check)

@@ -1,0 +1,61 @@
+"""Triton names a compiled function by its source, so two closures from one factory become one."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.dsls.triton.language import jit_decorator
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import is_certain
+from tileglass.flow.profile import Fault
+from tileglass.flow.values import Value
+from tileglass.rules.rule import Rule
+from tileglass.source import syntax
+from tileglass.source.helpers import Home
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    first: dict[tuple[str, tuple[Value, ...]], tuple[str, ast.Call]] = {}
+    for call, (name, site) in flow.graph.calls.items():
+        if (
+            name is None
+            and isinstance(call.func, ast.Name)
+            and is_certain(site.arm)
+            and (made := flow.names.ask(_made_by_factory, call.func.id))
+        ):
+            factory, arguments = made
+            types = tuple(flow.value(given)._replace(constant=None) for given in call.args)
+            earlier, other = first.setdefault((factory, types), (arguments, call))
+            if earlier != arguments:
+                message = (
+                    f"`{call.func.id}` and `{ast.unparse(other.func)}` come from `{factory}` and so have "
+                    "one name, "
+                    f"and {flow.profile.title} silently calls the first for both. Pass what differs as a "
+                    "constexpr argument"
+                )
+                yield Fault(call.func, message, ((other.func, "this one is compiled first"),))
+
+
+def _made_by_factory(home: Home, name: str) -> tuple[str, str] | None:
+    """The factory and its arguments, if it returns a jit function of its own that captures something."""
+    module = home.function.module
+    match [binding.statement for binding in module.scope.bindings.get(name, [])]:
+        case [ast.Assign(value=ast.Call(ast.Name(maker)) as call)] if factory := module.functions.get(
+            f"{maker}#1"
+        ):
+            pass
+        case _:
+            return None
+    match factory.node.body[-1]:
+        case ast.Return(ast.Name(returned)) if inner := module.functions.get(f"{maker}.{returned}#1"):
+            captures = any(inner.scope.owner(n) is factory.scope for n in syntax.names_in(inner.node))
+            is_untouched = (
+                len(factory.scope.bindings[returned]) == 1 and returned not in factory.scope.changes
+            )
+            if captures and is_untouched and jit_decorator(inner):
+                return maker, ast.unparse(call)
+    return None
+
+
+RULE = Rule("stale-closure", check)

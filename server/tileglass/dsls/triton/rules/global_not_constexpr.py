@@ -1,0 +1,76 @@
+"""A kernel reads a global number or string that is not wrapped in `tl.constexpr`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.core import Edit, Fix, Related
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import is_certain
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Found, Rule
+from tileglass.source.helpers import Home
+
+
+def check(flow: Flow) -> Iterator[Found]:
+    seen = set()
+    for node, arm in flow.graph.free:
+        if node.id not in seen and is_certain(arm) and (found := flow.names.ask(_plain_global, node.id)):
+            seen.add(node.id)
+            if any(isinstance(parent, ast.IfExp | ast.BoolOp) for parent in _ancestors(flow, node)):
+                continue
+            message = (
+                f"`{node.id}` is a plain global, which {flow.profile.title} refuses to read in a kernel, "
+                "even if it "
+                f"is annotated. Write `{node.id} = tl.constexpr(...)`, or pass it as an argument"
+            )
+            fix = None
+            if found.path is None and (wrap := flow.names.spelling("triton.language.constexpr")):
+                edits = Edit(found.span.start, f"{wrap}("), Edit(found.span.end, ")")
+                # Host code that reads it then gets the wrapper.
+                fix = Fix(f"Wrap `{node.id}` in `{wrap}`", edits, safe=False)
+            yield Fault(node, message, fix=fix), found
+
+
+def _ancestors(flow: Flow, node: ast.AST) -> Iterator[ast.AST]:
+    while not isinstance(node := flow.parents[node], ast.stmt):
+        yield node
+
+
+def _plain_global(home: Home, name: str) -> Related | None:
+    owner = home.function.scope.owner(name)
+    if (
+        owner is None
+        or owner is home.function.scope
+        or "TRITON_ALLOW_NON_CONSTEXPR" in home.function.module.text.string
+    ):
+        return None
+    found = home.find((name,))
+    if found is None or found.rest or len(found.bindings) != 1:
+        return None
+    match found.bindings[0].statement:
+        case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value) if _is_plain(
+            value
+        ):
+            path = None if found.module is home.function.module else found.module.path
+            return Related(found.module.text.span(value), f"`{name}` is defined here", path)
+    return None
+
+
+def _is_plain(value: ast.expr) -> bool:
+    match value:
+        case ast.Constant(constant):
+            return isinstance(constant, int | float | str)
+        case ast.UnaryOp(operand=inner):
+            return _is_plain(inner)
+        case ast.BinOp(left, _, right):
+            return _is_plain(left) and _is_plain(right)
+        case ast.Call(ast.Name("int" | "float") | ast.Attribute(ast.Name("math"))) | ast.Attribute(
+            ast.Name("math")
+        ):
+            return True
+    return False
+
+
+RULE = Rule("global-not-constexpr", check)

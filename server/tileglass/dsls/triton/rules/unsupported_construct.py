@@ -1,0 +1,113 @@
+"""Python that Triton refuses, or that some of its versions silently get wrong."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.core import Edit, Fix
+from tileglass.dsls.triton.language import is_constexpr
+from tileglass.dsls.triton.profile import TritonProfile
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import Write, around
+from tileglass.flow.profile import Fault
+from tileglass.flow.state import counts_with
+from tileglass.flow.values import Stage
+from tileglass.rules.rule import Rule
+from tileglass.source import syntax
+from tileglass.source.helpers import find_helper, returned_length
+from tileglass.source.rewrite import operand
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    assert isinstance(flow.profile, TritonProfile)
+    for find in (_loops, _conditions, _assignments, _unpackings):
+        yield from find(flow, flow.profile)
+
+
+def _loops(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    title = profile.title
+    for node, region in flow.graph.regions.items():
+        if (
+            isinstance(node, ast.While)
+            and region.test.stage is Stage.COMPILE
+            and isinstance(node.test, ast.Constant)
+        ):
+            yield Fault(
+                node.test, f"{title} needs a run-time condition in a `while`. Test a flag that the body sets"
+            )
+        elif isinstance(node, ast.For) and not isinstance(node.iter, ast.Call):
+            yield Fault(node.iter, f"{title} loops only over ranges. Index it in a `tl.static_range` loop")
+
+
+def _conditions(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    for truth in flow.graph.truths:
+        node, value = truth.node, flow.value(truth.node)
+        is_integer = value.type in ("i32", "i64")
+        if truth.asker == "chained comparison" and profile.release < (3, 9):
+            yield Fault(node, f"{profile.title} refuses a chained comparison. Join two comparisons with `&`")
+        elif truth.asker == "filter" or not is_integer:
+            continue
+        elif truth.asker == "not" or (truth.asker == "while" and (3, 5) <= profile.release < (3, 9)):
+            whole, sign = (truth.whole, "==") if truth.asker == "not" else (node, "!=")
+            edit = Edit(flow.text.span(whole), f"{operand(flow.text, node)} {sign} 0")
+            message = (
+                f"{profile.title} needs a bool after `{truth.asker}`, and this is {value}. Compare it with 0"
+            )
+            yield Fault(node, message, fix=Fix("Compare with 0", (edit,), safe=True))
+
+
+def _assignments(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    for write in flow.graph.writes:
+        if write.arm is None or write.binder != "assignment":
+            continue
+        loops = [arm.region for arm in around(write.arm) if arm.role == "body"]
+        if isinstance(write.statement, ast.AnnAssign) and is_constexpr(write.statement.annotation):
+            if _is_declared_again(flow, write):
+                yield Fault(
+                    write.target,
+                    f"{profile.title} refuses to declare the constexpr `{write.name}` again in the next "
+                    "step of "
+                    "`tl.static_range`. Write its value where it is used",
+                )
+        elif (
+            profile.release < (3, 4)
+            and any(loop.is_native and counts_with(loop, write.name) for loop in loops)
+            and isinstance(write.expression, ast.BinOp | None)
+        ):
+            message = f"{profile.title} silently ignores an assignment to the loop variable `{write.name}`"
+            yield Fault(write.target, f"{message}. Use another name")
+
+
+def _is_declared_again(flow: Flow, write: Write) -> bool:
+    assert write.arm
+    region = write.arm.region
+    if region.stage is not Stage.COMPILE or not isinstance(region.node, ast.For):
+        return False
+    bounds = [flow.value(bound).constant for bound in getattr(region.node.iter, "args", [])]
+    return bounds not in ([1], [0, 1])
+
+
+def _unpackings(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    statements = {
+        w.statement: None for w in flow.graph.writes if w.expression is None and w.binder == "assignment"
+    }
+    for statement in statements:
+        if isinstance(statement, ast.Assign) and (names := syntax.length(statement.targets[0])):
+            values = _length(flow, statement.value)
+            if values is not None and values != names:
+                is_silent = values > names and profile.release < (3, 9)
+                outcome = "silently drops the rest" if is_silent else "refuses this"
+                message = f"{values} values are unpacked into {names} names, and {profile.title} {outcome}"
+                yield Fault(statement.targets[0], f"{message}. Give each value a name")
+
+
+def _length(flow: Flow, node: ast.expr) -> int | None:
+    if flow.value(node).is_sized:
+        return len(flow.value(node).items)
+    is_near = isinstance(node, ast.Call) and flow.callee(node) is None and isinstance(node.func, ast.Name)
+    helper = flow.names.ask(find_helper, (None, (ast.unparse(syntax.callee(node)),))) if is_near else None
+    return flow.names.ask(returned_length, helper) if helper else None
+
+
+RULE = Rule("unsupported-construct", check)

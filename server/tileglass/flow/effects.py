@@ -1,0 +1,257 @@
+"""Changes to Python objects: stores, and what aliases, methods, helpers and closures do."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tileglass.flow.graph import ClosureCall, Read, Source, Through, Write, around
+from tileglass.flow.state import State
+from tileglass.flow.values import CONTAINERS, MUTABLE, UNKNOWN, Stage, Value, either
+from tileglass.source import syntax
+from tileglass.source.helpers import Helper, find_helper, find_summary
+from tileglass.source.summaries import GROWING, REORDERING, Handover, Summary, Touch, summarize
+from tileglass.source.syntax import Place
+
+Closure = ast.FunctionDef | ast.Lambda
+_DEEPEST_CALL = 4
+
+
+class Effects:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._names = state.profile.names
+        self._closures: dict[Write, Closure] = {}
+        self._summaries: dict[Closure, Summary] = {}
+        self._holders: dict[Write, dict[str, None]] = {}
+        self._changed_by_helpers: set[str] = set()
+        self._active: list[Closure | Helper] = []
+
+    def bound(self, write: Write, taken_from: Place | None) -> None:
+        """Notes what a new binding shares with other names. `taken_from` is where its value was read."""
+        if write.value.type == "function":
+            closure = write.expression or write.target
+            if isinstance(closure, Closure):
+                self._closures[write] = closure
+        elif write.value.type in MUTABLE:
+            origin = self._state.scope.get(taken_from[0]) if taken_from else None
+            if origin and origin.object and taken_from:
+                write.object = origin.object[0], (*origin.object[1], *taken_from[1])
+            else:
+                write.object = write, ()
+            self._holders.setdefault(write.object[0], {})[write.name] = None
+            if write.value.of_class:
+                self._state.graph.objects.append(write)
+
+    def store(self, write: Write, stored: Value = UNKNOWN) -> None:
+        """Binds a store into a Python object, and the same store for each other name of that object."""
+        state = self._state
+        before = write.previous = state.scope[write.name]
+        write.object, write.value = before.object, _after_store(before.value, write, stored)
+        state.bind(write)
+        if write.object is None:
+            return
+        origin, path = write.object[0], (*write.object[1], *write.access)
+        for name in self._holders[origin]:
+            other = state.scope.get(name)
+            if name == write.name or other is None or other.object is None or other.object[0] is not origin:
+                continue
+            prefix = other.object[1]
+            # Two keys that are not literals may well differ.
+            if len(prefix) < len(path) and None not in prefix and prefix == path[: len(prefix)]:
+                seen = replace(write, name=name, access=path[len(prefix) :], previous=other, alias_of=write)
+                seen.value, seen.object, seen.feeds_on = other.value, other.object, ()
+                state.bind(seen)
+
+    def _change(
+        self, call: ast.expr, place: Place, through: Through | None = None, resizes: bool = False
+    ) -> None:
+        state = self._state
+        write = Write(place[0], call, state.statement, "call", UNKNOWN, state.arm, access=place[1])
+        write.through, write.resizes = through, resizes
+        if through:
+            self._changed_by_helpers.add(place[0])
+        if place[1]:
+            self.store(write)
+        else:
+            state.bind(write)
+
+    def _read(self, call: ast.expr, place: Place) -> Read:
+        return self._state.read(ast.copy_location(ast.Name(place[0], ast.Load()), call), place[1], call)
+
+    def _value_at(self, place: Place) -> Value:
+        source = self._state.source(place[0])
+        value = source.value if source else UNKNOWN
+        for step in place[1]:
+            if value.type not in ("tuple", "list", "dict"):
+                return UNKNOWN
+            is_known = value.is_sized and isinstance(step, int) and step < len(value.items)
+            value = value.items[step] if is_known and isinstance(step, int) else value.element
+        return value
+
+    def _is_python_store(self, place: Place, is_certain: bool) -> bool:
+        """As opposed to a store into a tensor's memory, or to a property that emits an op."""
+        if not place[1]:
+            return False
+        owner = self._value_at((place[0], place[1][:-1]))
+        is_attribute = str(place[1][-1]).startswith(".")
+        if is_attribute and owner.stage is Stage.UNKNOWN:
+            return not is_certain or self._value_at((place[0], ())).type == "object"
+        return owner.type in MUTABLE
+
+    def is_python_store(self, place: Place) -> bool:
+        return place[0] in self._state.scope and self._is_python_store(place, is_certain=True)
+
+    def call(self, node: ast.Call, name: str | None) -> None:
+        function = node.func
+        places = [self._local(given) for given in syntax.positional(node)]
+        if name in ("setattr", "next"):
+            key = getattr(node.args[1], "value", None) if name == "setattr" and len(node.args) > 1 else None
+            if places and places[0] and self._value_at(places[0]).type in ("object", "iterator"):
+                step = f".{key}" if isinstance(key, str) else None
+                self._change(node, (places[0][0], (*places[0][1], step)))
+            return
+        receiver = self._local(function.value) if isinstance(function, ast.Attribute) else None
+        keywords = tuple((k.arg, place) for k in node.keywords if k.arg and (place := self._local(k.value)))
+        callee = tuple(syntax.dotted(function) or [getattr(function, "attr", "")])
+        if isinstance(function, ast.Name) and (source := self._state.scope.get(function.id)):
+            if isinstance(source, Write) and source in self._closures:
+                self._run_closure(node, self._closures[source], places)
+        else:
+            self._follow(node, Handover(callee, receiver, tuple(places), keywords, 0), None, None)
+
+    def _local(self, node: ast.expr) -> Place | None:
+        place = syntax.place_of(node)
+        return place if place and place[0] in self._state.scope else None
+
+    def _follow(self, call: ast.expr, step: Handover, within: Helper | None, through: Through | None) -> None:
+        """Applies a call whose places are the analysed function's own."""
+        receiver, method = step.receiver, step.callee[-1]
+        given = [*step.arguments, *(place for _, place in step.keywords)]
+        is_in_region = any(arm.region.stage is Stage.RUN for arm in around(self._state.arm))
+        if receiver:
+            owner = self._value_at(receiver)
+            is_builtin = owner.type in ("list", "dict") and (method in GROWING or method in REORDERING)
+            if is_builtin or (owner.of_class and method in owner.of_class.mutators):
+                self._change(
+                    call, (receiver[0], (*receiver[1], None)), through, is_builtin and method in GROWING
+                )
+                return
+            matters = is_in_region or receiver[0] in self._changed_by_helpers
+            helper = owner.of_class.method(method) if owner.of_class and matters else None
+            is_static = helper is not None and "staticmethod" in helper.decorators
+            arguments = step.arguments if is_static else (receiver, *step.arguments)
+        else:
+            types = {self._value_at(place).type for place in given if place}
+            has_objects = not types.isdisjoint(CONTAINERS if is_in_region else ("list", "dict"))
+            # Without a known object among the arguments, other files are not worth reading.
+            is_near = is_in_region and len(step.callee) == 1 and (within is None or within.path is None)
+            is_near = is_near and self._names.qualified(ast.Name(step.callee[0])) is None
+            helper = self._names.ask(find_helper, (within, step.callee)) if has_objects or is_near else None
+            arguments = step.arguments
+        if (
+            helper
+            and helper not in self._active
+            and len(self._active) < _DEEPEST_CALL
+            and (summary := self._names.ask(find_summary, helper))
+        ):
+            bound = dict(zip(summary.parameters, arguments, strict=False)) | dict(step.keywords)
+            self._active.append(helper)
+            self._apply(call, summary, bound, helper)
+            self._active.pop()
+
+    def _apply(
+        self, call: ast.expr, summary: Summary, bound: dict[str, Place | None], helper: Helper | None
+    ) -> None:
+        """A closure has no `helper`. Its free names are this function's, as a near helper's globals are."""
+
+        def ours(place: Place | None) -> Place | None:
+            if place is None:
+                return None
+            if place[0] in summary.parameters:
+                given = bound.get(place[0])
+                return given and (given[0], (*given[1], *place[1]))
+            source = self._state.scope.get(place[0])
+            is_shared = helper is None or (helper.path is None and _is_global(source))
+            return place if source and is_shared else None
+
+        for step in summary.steps:
+            through = Through(helper, step.line) if helper else None
+            if isinstance(step, Handover):
+                keywords = tuple((key, place) for key, given in step.keywords if (place := ours(given)))
+                inner = Handover(
+                    step.callee, ours(step.receiver), tuple(map(ours, step.arguments)), keywords, 0
+                )
+                if inner.receiver or (not step.receiver or step.receiver[0] not in summary.parameters):
+                    self._follow(call, inner, helper, through)
+            elif (place := ours(step.place)) is None:
+                continue
+            elif not step.is_store:
+                if helper and (step.place[1] or place[0] != "self"):
+                    self._read(call, place)
+            elif self._is_python_store(place, is_certain=False) or (helper is None and not place[1]):
+                if helper and self._value_at((place[0], ())).type in ("list", "dict"):
+                    is_to_copy = self._state.profile.copies_containers(helper, step.headers)
+                    through = Through(helper, step.line, is_to_copy)
+                self._change(call, place, through)
+
+    def _summary(self, closure: Closure) -> Summary:
+        if closure not in self._summaries:
+            self._summaries[closure] = summarize(closure)
+        return self._summaries[closure]
+
+    def _captured(self, closure: Closure) -> Iterator[Place]:
+        summary = self._summary(closure)
+        for step in summary.steps:
+            name = step.place[0] if isinstance(step, Touch) and not step.is_store else ""
+            if isinstance(step, Touch) and name in self._state.scope and name not in summary.parameters:
+                yield step.place
+
+    def read_captured(self, node: ast.expr, closure: Closure) -> list[Read]:
+        """A closure reads its captured names where it is called or handed on, as do those that it calls."""
+        if closure in self._active:
+            return []
+        self._active.append(closure)
+        reads = [self._read(node, place) for place in dict.fromkeys(self._captured(closure))]
+        for source in [read.source for read in reads]:
+            if isinstance(source, Write) and source in self._closures:
+                reads += self.read_captured(node, self._closures[source])
+        self._active.pop()
+        return reads
+
+    def mention_closure(self, node: ast.Name, source: Source) -> None:
+        if isinstance(source, Write) and source in self._closures:
+            reads = self.read_captured(node, self._closures[source])
+            self._state.graph.closure_calls.append(ClosureCall(node, source, reads, self._state.arm))
+
+    def run_callback(self, node: ast.expr) -> None:
+        source = self._state.scope.get(node.id) if isinstance(node, ast.Name) else None
+        if isinstance(source, Write) and source in self._closures:
+            self._run_closure(node, self._closures[source], ())
+        elif isinstance(node, ast.Lambda):
+            self._run_closure(node, node, ())
+
+    def _run_closure(self, node: ast.expr, closure: Closure, arguments: Sequence[Place | None]) -> None:
+        if closure not in self._active:
+            summary = self._summary(closure)
+            self._active.append(closure)
+            self._apply(node, summary, dict(zip(summary.parameters, arguments, strict=False)), None)
+            self._active.pop()
+
+
+def _is_global(source: Source | None) -> bool:
+    return source is not None and source.object is not None and source.object[0].binder == "other"
+
+
+def _after_store(value: Value, store: Write, stored: Value) -> Value:
+    if len(store.access) > 1 or value.type not in ("list", "dict"):
+        return value
+    if store.resizes or not value.is_sized:
+        return value._replace(items=(either([*value.items, stored]),), is_sized=False)
+    key = store.access[0]
+    items = (
+        stored if i == key else item if key is not None else either((item, stored))
+        for i, item in enumerate(value.items)
+    )
+    return value._replace(items=tuple(items))

@@ -1,0 +1,122 @@
+"""Follows the regions that code builds by hand, through `with`, generators and callbacks."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from tileglass.flow.graph import Arm, Form, Merge, Region, Result, Role, Source, Write, around
+from tileglass.flow.state import State
+from tileglass.flow.values import RUN_TIME, UNKNOWN, Stage, Value
+
+Body = Callable[[], None]
+
+
+class Forms:
+    """`run_loop` runs a loop's body, given its region and its statement."""
+
+    def __init__(self, state: State, run_loop: Callable[[Region, ast.stmt, Body], None]) -> None:
+        self._state = state
+        self._profile = state.profile
+        self._run_loop = run_loop
+        self._handles: dict[Source, Region] = {}
+
+    def open(self, node: ast.stmt, form: Form, handle: Write | None = None) -> Region:
+        state = self._state
+        region = state.open(Region(form.kind, node, Stage.RUN, state.arm, RUN_TIME, form, handle))
+        if handle:
+            self._handles[handle] = region
+        return region
+
+    def region_of(self, name: ast.expr) -> Region | None:
+        source = self._state.scope.get(name.id) if isinstance(name, ast.Name) else None
+        return self._handles.get(source) if source else None
+
+    def _defined(self, node: ast.expr) -> ast.expr:
+        source = self._state.scope.get(node.id) if isinstance(node, ast.Name) else None
+        return source.expression if isinstance(source, Write) and source.expression else node
+
+    def enter(self, node: ast.With, item: ast.withitem, body: Body) -> bool:
+        """Runs `body` as the region or arm that a `with` enters; False if it enters none."""
+        state, entered = self._state, self._profile.entered(item.context_expr, self._defined)
+        if entered is None:
+            return False
+        owner, role = entered
+        region = self.region_of(owner)
+        if region is None:
+            made = state.scope.get(owner.id) if isinstance(owner, ast.Name) else None
+            handle = made if isinstance(made, Write) and made.expression else None
+            form = self._profile.form(handle.expression if handle and handle.expression else owner)
+            if form is None or node in state.graph.regions:
+                return False
+            region = self.open(node, form, handle)
+        elif role is None:
+            return False
+        if role is None and region.kind == "if":
+            self._name(region, node, item)
+            body()
+        elif region.kind == "if":
+            assert role
+            self.branch(region, role, node, item.context_expr, body)
+        else:
+            self._loop(region, role or "body", node, item, body)
+        return True
+
+    def _name(self, region: Region, node: ast.With, item: ast.withitem) -> None:
+        if isinstance(item.optional_vars, ast.Name) and region.form:
+            is_index = region.kind == "for" and not region.form.carried
+            value = Value(Stage.RUN, "index") if is_index else RUN_TIME
+            state = self._state
+            write = state.bind(
+                Write(item.optional_vars.id, item.optional_vars, node, "with", value, state.arm)
+            )
+            region.handle = None if is_index else write
+            if region.handle:
+                self._handles[write] = region
+
+    def _loop(self, region: Region, role: Role, node: ast.With, item: ast.withitem, body: Body) -> None:
+        state, outer = self._state, self._state.arm
+
+        def inside() -> None:
+            state.graph.arms[item.context_expr] = state.enter(region, role, node, node.body)
+            self._name(region, node, item)
+            body()
+
+        self._run_loop(region, node, inside)
+        state.arm = outer
+
+    def branch(self, region: Region, role: Role, node: ast.stmt, entered: ast.expr, body: Body) -> None:
+        """Each arm is an `if` of its own, so that the second reads what leaves the first."""
+        state, outer, mark = self._state, self._state.arm, self._state.mark()
+        state.graph.arms[entered] = state.enter(region, role, node, getattr(node, "body", []))
+        body()
+        state.arm, is_reachable = outer, state.is_reachable
+        changes = state.rewind(mark)
+        state.join(region, [{}, *([changes] if is_reachable else [])], [changes])
+
+    def elsewhere(self, node: ast.With, body: Body) -> None:
+        """Ops that are emitted at an unknown place may see any region's values, and outlive any."""
+        state, outer = self._state, self._state.arm
+        for name, source in list(state.scope.items()):
+            if isinstance(source, Merge) and source.region.form and not source.repeat:
+                state.bind(Write(name, node, node, "other", UNKNOWN, None))
+        state.arm = None
+        body()
+        state.arm = outer
+
+    def note(self, node: ast.expr) -> None:
+        """Records a yield, or a read of a region's value."""
+        if isinstance(node, ast.Call) and (yielded := self._profile.yielded(node)):
+            handle, values = yielded
+            region = self.region_of(handle) if handle else None
+            if arm := next((a for a in around(self._state.arm) if _takes(a, handle, region)), None):
+                arm.yields.append((node, values))
+        elif (result := self._profile.result(node)) and (region := self.region_of(result[0])):
+            inner = node.func if isinstance(node, ast.Call) else getattr(node, "value", None)
+            # `op.results[0]` says more than the `op.results` in it.
+            region.results = [known for known in region.results if known.node is not inner]
+            region.results.append(Result(node, result[1], region.holds(self._state.arm)))
+
+
+def _takes(arm: Arm, handle: ast.Name | None, region: Region | None) -> bool:
+    return arm.region is region if handle else arm.region.form is not None

@@ -1,0 +1,210 @@
+"""What each name holds at the point that the builder has reached."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from tileglass.flow.graph import Arm, Graph, Merge, Read, Region, Role, Site, Source, Write, has_ended
+from tileglass.flow.profile import Profile
+from tileglass.flow.values import CONTAINERS, UNKNOWN, Stage, Value, either
+from tileglass.source.syntax import Access
+
+Changes = dict[str, Source]
+"""What a stretch of code leaves in the names that it binds."""
+
+
+@dataclass
+class OpenLoop:
+    """`start` has the lengths, when it began, of the lists of reads, writes and merges."""
+
+    region: Region
+    mark: int
+    start: tuple[int, int, int]
+    repeats: list[Merge]
+    breaks: list[Changes]
+    continues: list[Changes]
+
+
+class State:
+    """Branches are undone from a log rather than copied, which keeps long functions linear."""
+
+    def __init__(self, function: ast.FunctionDef, profile: Profile) -> None:
+        self.graph = Graph()
+        self.profile = profile
+        self.scope: dict[str, Source] = {}
+        self.statement: ast.stmt = function
+        self.arm: Arm | None = None
+        self.is_reachable = True
+        self.assumed: dict[Hashable, int] = {}
+        self.conditions: dict[Region, Hashable] = {}
+        self.reads: list[Read] = []
+        self._undo: list[tuple[str, Source | None]] = []
+
+    @property
+    def site(self) -> Site:
+        return Site(self.statement, self.arm)
+
+    def source(self, name: str) -> Source | None:
+        """Under `if FLAG:`, only what an earlier `if FLAG:` wrote can be seen."""
+        source = self.scope.get(name)
+        while type(source) is Merge and self.conditions.get(source.region) in self.assumed:
+            source = source.inputs[self.assumed[self.conditions[source.region]]]
+        return source
+
+    def read(self, node: ast.Name, access: Access, call: ast.expr | None = None) -> Read:
+        source = self.source(node.id) if self.assumed else self.scope[node.id]
+        read = Read(node, access, source, self.arm, call)
+        self.reads.append(read)
+        self.graph.uses.append(read)
+        if call is None:
+            self.graph.reads[node] = read
+        return read
+
+    def bind(self, write: Write) -> Write:
+        self.graph.writes.append(write)
+        self._set(write.name, write)
+        return write
+
+    def _set(self, name: str, source: Source) -> None:
+        self._undo.append((name, self.scope.get(name)))
+        self.scope[name] = source
+
+    def open(self, region: Region) -> Region:
+        self.graph.regions[region.node] = region
+        return region
+
+    def enter(self, region: Region, role: Role, node: ast.stmt, body: list[ast.stmt]) -> Arm:
+        self.arm = Arm(region, role, node, body)
+        region.arms.append(self.arm)
+        return self.arm
+
+    def mark(self) -> int:
+        return len(self._undo)
+
+    def changes(self, mark: int) -> Changes:
+        return {name: self.scope[name] for name, _ in self._undo[mark:]}
+
+    def rewind(self, mark: int) -> Changes:
+        changes = self.changes(mark)
+        for name, source in reversed(self._undo[mark:]):
+            if source is None:
+                del self.scope[name]
+            else:
+                self.scope[name] = source
+        del self._undo[mark:]
+        return changes
+
+    def join(self, region: Region, ends: Sequence[Changes], arms: Sequence[Changes]) -> None:
+        """`ends` are the paths that get past the region, and `arms` all that it compiles."""
+        self.is_reachable = bool(ends)
+        is_native = region.is_native
+        for name in dict.fromkeys(name for changes in (*ends, *arms) for name in changes):
+            before = self.scope.get(name)
+            region.entry.setdefault(name, before)
+            inputs = [end.get(name, before) for end in ends]
+            if not inputs or (inputs[0] is before and inputs.count(before) == len(inputs)):
+                continue
+            if len(inputs) == 1 and inputs[0] and region.stage is not Stage.RUN:
+                self._set(name, inputs[0])
+                continue
+            merge = self._merge(region, name, inputs, before)
+            if is_native:
+                merge.ended = self._end_of(region, name, before, [arm.get(name) for arm in arms])
+            elif all(source is None or has_ended(source) for source in inputs):
+                merge.ended = next(s.ended for s in inputs if isinstance(s, Merge))
+            if merge.ended:
+                merge.value = UNKNOWN
+
+    def _end_of(
+        self, region: Region, name: str, before: Source | None, arms: list[Source | None]
+    ) -> Region | None:
+        """The region at which a name ends, given what a native region's arms leave in it."""
+        inner = next((source.ended for source in arms if isinstance(source, Merge) and source.ended), None)
+        is_bound = before is not None and not (
+            isinstance(before, Merge) and before.ended and not self._is_poison(before.ended, name)
+        )
+        if counts_with(region, name) and not (is_bound and self.profile.loop_variable == "carried"):
+            return region
+        if is_bound:
+            return None if has_ended(before) else inner
+        is_common = region.kind == "if" and self.profile.outlives_branches and None not in arms
+        return inner or (None if is_common else region)
+
+    def _is_poison(self, region: Region, name: str) -> bool:
+        return self.profile.loop_variable == "poison" and counts_with(region, name)
+
+    def _merge(self, region: Region, name: str, inputs: list[Source | None], before: Source | None) -> Merge:
+        bound = [source for source in inputs if source and not has_ended(source)]
+        value = either([source.value for source in bound])
+        if region.is_native and bound:
+            # In a kernel that compiles, the type that went in is the one that comes out.
+            keeps_type = before in bound and before is not None and self.profile.checks_types
+            value = self.profile.carried(before.value if before and keeps_type else value, region)
+            if before and before.value.type in ("NoneType", "dtype") and before in bound:
+                value = before.value if len(bound) == 1 else value
+        merge = Merge(name, region, inputs, value)
+        if bound and bound[0].object and all(source.object == bound[0].object for source in bound):
+            merge.object = bound[0].object
+        self._set(name, merge)
+        region.merges.append(merge)
+        self.graph.merges.append(merge)
+        return merge
+
+    def begin_loop(self, region: Region, changed: Iterable[str]) -> OpenLoop:
+        """`changed` need not have the names that only a helper or a walrus changes."""
+        start = len(self.reads), len(self.graph.writes), len(self.graph.merges)
+        loop = OpenLoop(region, self.mark(), start, [], [], [])
+        loop.repeats = [self._repeat(region, name) for name in changed if name in self.scope]
+        return loop
+
+    def _repeat(self, region: Region, name: str) -> Merge:
+        before = self.scope[name]
+        merge = self._merge(region, name, [before], before)
+        merge.repeat = True
+        if region.is_native:
+            merge.ended = before.ended if isinstance(before, Merge) else None
+            merge.ended = None if merge.ended and self._is_poison(merge.ended, name) else merge.ended
+        else:
+            merge.value = _after_any_rounds(merge.value)
+        return merge
+
+    def end_loop(self, loop: OpenLoop) -> None:
+        region, is_reachable = loop.region, self.is_reachable
+        last = self.rewind(loop.mark)
+        ends = [*([last] if is_reachable else []), *loop.continues]
+        known = {merge.name for merge in loop.repeats}
+        for name in [name for name in last if name not in known and name in self.scope]:
+            loop.repeats.append(self._late_repeat(loop, name))
+        for merge in loop.repeats:
+            merge.inputs += [end.get(merge.name, merge) for end in ends]
+        self.arm = region.parent
+        self.join(region, [{}, *ends, *loop.breaks], [last])
+
+    def _late_repeat(self, loop: OpenLoop, name: str) -> Merge:
+        """Leads what the body saw of a name through a repeat that is made only now."""
+        graph, (reads, writes, merges) = self.graph, loop.start
+        before, inner, mark = self.scope[name], graph.merges[merges:], self.mark()
+        repeat = self._repeat(loop.region, name)
+        self.rewind(mark)
+        for read in self.reads[reads:]:
+            read.source = repeat if read.source is before else read.source
+        for write in graph.writes[writes:]:
+            write.previous = repeat if write.previous is before else write.previous
+        for merge in inner:
+            if merge.name == name:
+                merge.inputs = [repeat if source is before else source for source in merge.inputs]
+        return repeat
+
+
+def counts_with(region: Region, name: str) -> bool:
+    node = region.node
+    return isinstance(node, ast.For) and isinstance(node.target, ast.Name) and node.target.id == name
+
+
+def _after_any_rounds(value: Value) -> Value:
+    """An unrolled or traced loop may leave anything in a name, but seldom another kind of thing."""
+    if value.type in CONTAINERS:
+        return value._replace(is_sized=False)
+    return Value(Stage.RUN) if value.stage is Stage.RUN else UNKNOWN

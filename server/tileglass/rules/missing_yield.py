@@ -1,0 +1,18 @@
+"""A region that is built by hand lacks a yield."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tileglass.flow.analysis import Flow
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Rule
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    for region in flow.graph.regions.values():
+        if region.form:
+            yield from flow.profile.unyielded(flow, region)
+
+
+RULE = Rule("missing-yield", check)

@@ -1,0 +1,114 @@
+"""A region that is built by hand has a value for a name, and the code goes on reading the old one."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.core import Edit, Fix
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import (
+    Read,
+    Region,
+    Source,
+    around,
+    writes_behind,
+)
+from tileglass.flow.profile import Fault
+from tileglass.rules.rule import Rule
+from tileglass.source import syntax
+from tileglass.source.rewrite import Rewrite
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    for region in flow.graph.regions.values():
+        if region.form and region.handle and region.kind != "while" and not _is_handed_on(flow, region):
+            yield from _unread_results(flow, region, region.handle.name)
+            yield from _unread_arguments(flow, region, region.handle.name)
+
+
+def _is_handed_on(flow: Flow, region: Region) -> bool:
+    """Whether other code may read the region's values through its handle."""
+    assert region.handle
+    bare = (read for read in flow.reads_of(region.handle) if not read.access)
+    return any(not isinstance(flow.parents.get(read.node), ast.withitem | ast.Attribute) for read in bare)
+
+
+def _is_taken(region: Region, key: str, is_inside: bool) -> bool:
+    return any(result.key in (key, None) and result.is_inside == is_inside for result in region.results)
+
+
+def _names(region: Region) -> Iterator[tuple[str, str, ast.Call]]:
+    """Each key, with the local that it stands for and a call that yields it."""
+    assert region.form
+    for arm in region.arms:
+        for call, values in arm.yields:
+            for key in values:
+                if key.isidentifier():
+                    yield key, key, call
+                elif isinstance(initial := region.form.carried.get(key), ast.Name):
+                    yield key, initial.id, call
+
+
+def _is_from_before(region: Region, source: Source | None) -> bool:
+    writes = writes_behind(source)
+    return all(write and write.statement.lineno < region.node.lineno for write in writes)
+
+
+def _unread_results(flow: Flow, region: Region, handle: str) -> Iterator[Fault]:
+    last = max([region.node, *(arm.node for arm in region.arms)], key=syntax.last_line)
+    for key, (name, call) in {key: (name, call) for key, name, call in _names(region)}.items():
+        # A carried value that only the loop needs may start from a name that goes on being used.
+        if _is_taken(region, key, is_inside=False) or (name != key and not _is_sole_purpose(call, region)):
+            continue
+        later = (r for r in flow.graph.uses if r.node.id == name and r.node.lineno > syntax.last_line(last))
+        read = next((r for r in later if _is_from_before(region, r.source) and _can_see(region, r)), None)
+        if read:
+            spelling = flow.profile.read_back(handle, region, key, is_inside=False)
+            rewrite = Rewrite(flow.text, flow.function.node)
+            rewrite.after(last, [f"{rewrite.indent_of(last)}{name} = {spelling}"], rank=0)
+            message = (
+                f"`{name}` is yielded by the `{region.kind}` and never read back, "
+                "so this is silently its value "
+                f"from before. Assign `{name} = {spelling}` after the `{region.kind}`"
+            )
+            fix = Fix(f"Read `{name}` back from `{handle}`", rewrite.edits(), safe=True)
+            yield Fault(read.node, message, ((call, f"`{name}` is yielded here"),), fix)
+
+
+def _can_see(region: Region, read: Read) -> bool:
+    return region.parent is None or region.parent in around(read.arm)
+
+
+def _is_sole_purpose(call: ast.Call, region: Region) -> bool:
+    """Whether a loop does nothing but yield one value."""
+    assert region.form
+    effects = (s for arm in region.arms for s in syntax.statements(arm.body) if isinstance(s, ast.Expr))
+    return len(region.form.carried) == 1 and all(statement.value is call for statement in effects)
+
+
+def _unread_arguments(flow: Flow, region: Region, handle: str) -> Iterator[Fault]:
+    assert region.form
+    for key, name, call in _names(region):
+        initial = flow.source(region.form.carried.get(key))
+        if initial is None or initial.name != name or _is_taken(region, key, is_inside=True):
+            continue
+        reads = [read for read in flow.reads_of(initial) if region.holds(read.arm)]
+        if name != key:
+            yielded = next(
+                values[key] for arm in region.arms for known, values in arm.yields if known is call
+            )
+            operands = getattr(flow.defined(yielded), "args", [])
+            reads = [read for read in reads if read.node in operands[:1]]
+        if reads:
+            spelling = flow.profile.read_back(handle, region, key, is_inside=True)
+            message = (
+                f"`{name}` is the loop's initial value, silently the same in every iteration. "
+                f"The carried one is `{spelling}`"
+            )
+            edits = tuple(Edit(flow.text.span(read.node), spelling) for read in reads)
+            fix = Fix(f"Read `{spelling}`", edits, safe=name == key)
+            yield Fault(reads[0].node, message, ((call, "the next value is yielded here"),), fix)
+
+
+RULE = Rule("stale-value", check)

@@ -1,0 +1,89 @@
+"""A name is read after the region that it ended with."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tileglass.core import Fix
+from tileglass.flow.analysis import Flow
+from tileglass.flow.graph import (
+    Merge,
+    Read,
+    Region,
+    around,
+    writes_behind,
+)
+from tileglass.flow.profile import Fault
+from tileglass.flow.state import counts_with
+from tileglass.flow.values import Stage
+from tileglass.rules.rule import Rule
+from tileglass.source.rewrite import inserted_before, renamed
+
+
+def check(flow: Flow) -> Iterator[Fault]:
+    ended = {merge: merge.ended for merge in flow.graph.merges if merge.ended}
+    seen = set()
+    for read in flow.graph.uses if ended else ():
+        if (
+            isinstance(read.source, Merge)
+            and read.call is None
+            and (region := ended.get(read.source))
+            and (read.node.id, region) not in seen
+        ):
+            seen.add((read.node.id, region))
+            yield from _fault(flow, read, region)
+
+
+def _fault(flow: Flow, read: Read, region: Region) -> Iterator[Fault]:
+    name, profile = read.node.id, flow.profile
+    if counts_with(region, name):
+        is_poison = profile.loop_variable == "poison"
+        outcome = "silently gives it an undefined value" if is_poison else "fails, since it no longer exists"
+        advice = (
+            "Rename the inner loop's variable"
+            if _hides_counter(region, name)
+            else "Copy it to another name in the loop"
+        )
+        message = f"the loop variable `{name}` is read after its loop: {profile.title} {outcome}. {advice}"
+        fix = _rename_counter(flow, region, name) if _hides_counter(region, name) else None
+        yield Fault(read.node, message, ((region.node, f"`{name}` ends with this loop"),), fix)
+        return
+    writes = [write for write in flow.writes_of[name] if region.holds(write.arm)]
+    is_global = profile.finds_globals and flow.names.owner(name) is not None
+    outcome = (
+        f"silently reads the global `{name}` instead" if is_global else "fails, since it is not defined here"
+    )
+    is_everywhere = region.kind == "if" and {region.arm_around(write.arm) for write in writes} == set(
+        region.arms
+    )
+    where = "the branches of a run-time `if`" if is_everywhere else "one branch of a run-time `if`"
+    advice, fix = f"Bind it before the `{region.kind}`", None
+    if region.test.stage is Stage.COMPILE and (fix := profile.at_compile_time(flow, region)):
+        advice = fix.title
+    elif zero := name if is_global else next(filter(None, (profile.zero(flow, w) for w in writes)), None):
+        is_overwritten = None not in writes_behind(read.source)
+        edits = inserted_before(flow.text, region.node, f"{name} = {zero}")
+        title = f"Bind `{name}` before the `{region.kind}`"
+        fix = Fix(title, edits, safe=is_overwritten) if edits else None
+    yield Fault(
+        read.node,
+        f"`{name}` is first bound in {where if region.kind == 'if' else 'a run-time loop'} and ends with it: "
+        f"{profile.title} {outcome}. {advice}",
+        tuple((write.target, f"`{name}` is bound here") for write in writes[:3]),
+        fix,
+    )
+
+
+def _hides_counter(region: Region, name: str) -> bool:
+    return any(counts_with(arm.region, name) for arm in around(region.parent))
+
+
+def _rename_counter(flow: Flow, region: Region, name: str) -> Fix:
+    """Python too would go on with the inner loop's last value, so this is a guess at what was meant."""
+    assert isinstance(region.node, ast.For)
+    edits = renamed(flow.text, flow.function.node, name, [region.node.target, *region.node.body])
+    return Fix(f"Rename the inner `{name}`", edits, safe=False)
+
+
+RULE = Rule("unbound-after-region", check)
