@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import difflib
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -51,6 +52,8 @@ def note(message: str) -> None:
 
 
 def run_check(paths: list[Path], options: CheckOptions) -> int:
+    # Syntax trees stay to the end, and the collector would spend a third of the run going over them.
+    gc.set_threshold(200_000, 50)
     files, all_read, checkers = [], True, Checkers(options.settings, note)
     for path in python_files(paths):
         try:

@@ -128,6 +128,8 @@ class Flow:
                         continue
                     if not merge.repeat and _is_same_block(region, write, read):
                         continue
+                    if write.through and _names_other_fields(write.access, read.access):
+                        continue
                     if write.access or not self._is_harmless(region, merge):
                         yield Escape(write, region, read, _route(region, merge, read))
 
@@ -207,6 +209,11 @@ def _writes_within(region: Region, merge: Merge, access: Access) -> Iterator[Wri
 
 def _overlap(written: Access, read: Access) -> bool:
     return all(a is None or b is None or a == b for a, b in zip(written, read, strict=False))
+
+
+def _names_other_fields(written: Access, read: Access) -> bool:
+    """A helper often sets a field for its own use, so to pass the object on is not yet to read that."""
+    return any(str(step).startswith(".") for step in written[len(read) :])
 
 
 def _replaces(written: Access, read: Access) -> bool:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tileglass.flow.graph import ClosureCall, Read, Source, Through, Write, around
+from tileglass.flow.graph import ClosureCall, Read, Source, Through, Write, around, is_global
 from tileglass.flow.state import State
 from tileglass.flow.values import CONTAINERS, MUTABLE, UNKNOWN, Stage, Value, either
 from tileglass.source import syntax
@@ -144,7 +144,8 @@ class Effects:
             arguments = step.arguments if is_static else (receiver, *step.arguments)
         else:
             types = {self._value_at(place).type for place in given if place}
-            has_objects = not types.isdisjoint(CONTAINERS if is_in_region else ("list", "dict"))
+            matters = is_in_region or any(place and place[0] in self._changed_by_helpers for place in given)
+            has_objects = not types.isdisjoint(CONTAINERS if matters else ("list", "dict"))
             # Without a known object among the arguments, other files are not worth reading.
             is_near = is_in_region and len(step.callee) == 1 and (within is None or within.path is None)
             is_near = is_near and self._names.qualified(ast.Name(step.callee[0])) is None
@@ -173,7 +174,7 @@ class Effects:
                 given = bound.get(place[0])
                 return given and (given[0], (*given[1], *place[1]))
             source = self._state.scope.get(place[0])
-            is_shared = helper is None or (helper.path is None and _is_global(source))
+            is_shared = helper is None or (helper.path is None and is_global(source))
             return place if source and is_shared else None
 
         for step in summary.steps:
@@ -238,10 +239,6 @@ class Effects:
             self._active.append(closure)
             self._apply(node, summary, dict(zip(summary.parameters, arguments, strict=False)), None)
             self._active.pop()
-
-
-def _is_global(source: Source | None) -> bool:
-    return source is not None and source.object is not None and source.object[0].binder == "other"
 
 
 def _after_store(value: Value, store: Write, stored: Value) -> Value:

@@ -25,6 +25,8 @@ Asker = Literal[
 ]
 INDEX = "<index>"
 """The key under which a loop's handle offers its counter."""
+TEST = "<test>"
+"""The key under which a `while` that is built by hand yields its condition."""
 
 
 @dataclass(frozen=True)
@@ -253,3 +255,8 @@ def native_around(arm: Arm | None) -> Arm | None:
 def is_certain(arm: Arm | None) -> bool:
     """Whether code here is compiled whatever the compile-time values are."""
     return all(outer.region.stage is Stage.RUN or outer.region.kind == "for" for outer in around(arm))
+
+
+def is_global(source: Source | None) -> bool:
+    """Whether it is one of the module's own lists, dicts or objects."""
+    return source is not None and source.object is not None and source.object[0].binder == "other"

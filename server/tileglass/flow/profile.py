@@ -52,6 +52,8 @@ class Profile:
     """With its version, as messages name it."""
     has_objects = True
     """Whether lists, dicts, objects and closures are Python's own, which code can change."""
+    has_blocks = False
+    """Whether a number's type may be that of a whole block's elements."""
     outlives_branches = True
     """Whether a name that every branch of a native `if` binds for the first time is bound after it."""
     loop_variable: Literal["poison", "ends", "carried"] = "ends"
@@ -190,9 +192,9 @@ class Profile:
         """The yields that a traced region lacks."""
         return ()
 
-    def drops_constant_operands(self) -> bool:
-        """Whether `and` and `or` fold a constant without regard to the run-time operands before it."""
-        return False
+    def constant_operand(self, kept: str) -> str | None:
+        """Of `and` or `or` between a run-time value and a constant, if it folds to the side `kept`."""
+        return None
 
     def select(self, condition: str, chosen: str, otherwise: str) -> str | None:
         """How to spell a choice between two values."""

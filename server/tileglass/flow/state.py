@@ -156,7 +156,10 @@ class State:
         """`changed` need not have the names that only a helper or a walrus changes."""
         start = len(self.reads), len(self.graph.writes), len(self.graph.merges)
         loop = OpenLoop(region, self.mark(), start, [], [], [])
-        loop.repeats = [self._repeat(region, name) for name in changed if name in self.scope]
+        bound = (name for name in changed if name in self.scope)
+        loop.repeats = [
+            self._repeat(region, n) for n in bound if region.is_native or not has_ended(self.scope[n])
+        ]
         return loop
 
     def _repeat(self, region: Region, name: str) -> Merge:

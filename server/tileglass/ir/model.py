@@ -7,13 +7,15 @@ As meant, every write that is needed outside is yielded.
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Arm, Region, Role
+from tileglass.flow.graph import TEST, Arm, Form, Region, Role
 from tileglass.flow.values import CONTAINERS, UNKNOWN, Stage
 from tileglass.ir.model_ops import OPAQUE, Operand, OpWriter, Ssa, Static, quoted
-from tileglass.ir.model_values import Handle, Places, Values, belongs_to, label
+from tileglass.ir.model_values import Handle, Places, Values, belongs_to, label, type_of
 from tileglass.source import syntax
 from tileglass.worker.protocol import ModelBlock, ModelJob
 
@@ -36,6 +38,7 @@ def lower(flow: Flow, meant: bool, focus: Region | None = None) -> Model:
 class _Branching:
     """An `if` whose arms are being lowered. `shares` says that each arm goes on from the one before."""
 
+    condition: Ssa
     before: Places
     shares: bool
     handle: Handle = field(default_factory=Handle)
@@ -55,7 +58,11 @@ class _Lowering:
     def function(self) -> ModelBlock:
         writer, node = self._writer, self._flow.function.node
         given = {p.arg: self._flow.profile.parameter(p, UNKNOWN) for p in syntax.parameters(node)}
-        arguments = [(v.type or OPAQUE, name) for name, v in given.items() if v.stage is not Stage.COMPILE]
+        arguments = [
+            (type_of(self._flow, v) or OPAQUE, name)
+            for name, v in given.items()
+            if v.stage is not Stage.COMPILE
+        ]
         top, _ = writer.block()
         body, values = writer.block(arguments)
         self._values.places = {name: value for (_, name), value in zip(arguments, values, strict=True)}
@@ -77,7 +84,7 @@ class _Lowering:
     def _statement(self, node: ast.stmt) -> None:
         values, region = self._values, self._flow.graph.regions.get(node)
         match node:
-            case ast.Assign(value=given) if self._flow.profile.form(given):
+            case ast.Assign(value=given) if (form := self._flow.profile.form(given)) and not form.callbacks:
                 pass  # The region is made where it is entered.
             case ast.Assign([first, *others], given):
                 values.assign(first, given)
@@ -98,6 +105,8 @@ class _Lowering:
                 self._with(node, node.items, region)
             case ast.If() if region:
                 self._native_if(region, node)
+            case ast.For() if region and region.form:
+                self._for(region, _bounds(region.form.operands), node.target, region.form.carried)
             case ast.For() | ast.While() if region:
                 self._native_loop(region, node)
 
@@ -111,11 +120,11 @@ class _Lowering:
             return
         condition = self._condition(node.test)
         self._preload(region)
-        self._branchings[region] = _Branching(dict(self._values.places), shares=False)
+        self._branchings[region] = _Branching(condition, dict(self._values.places), shares=False)
         for arm in region.arms:
             if arm.body:
                 self._arm(arm, [])
-        self._finish_if(region, condition)
+        self._finish_if(region)
 
     def _condition(self, test: ast.expr) -> Ssa:
         return self._writer.typed(self._values.value(test), "i1")
@@ -124,22 +133,45 @@ class _Lowering:
         if not items:
             self._block(node.body)
         elif arm := self._flow.graph.arms.get(items[0].context_expr):
-            self._arm(arm, items[1:])
-        elif region is None or region.form is None:
+            self._traced_arm(arm, items)
+        elif region and region.form and region.kind == "if" and region not in self._branchings:
+            self._begin_traced_if(region)
             self._with(node, items[1:], None)
-        elif region.kind == "if":
-            condition = self._condition(region.form.operands[0])
-            self._preload(region)
-            branching = self._branchings[region] = _Branching(
-                dict(self._values.places), shares=not self._meant
-            )
-            if region.handle:
-                self._values.handles[region.handle.name] = branching.handle
-            self._with(node, items[1:], None)
-            self._finish_if(region, condition)
+            self._finish_if(region)
         else:
-            index = items[0].optional_vars if not region.form.carried else None
-            self._for(region, list(region.form.operands), index, region.form.carried)
+            self._with(node, items[1:], None)
+
+    def _traced_arm(self, arm: Arm, items: list[ast.withitem]) -> None:
+        region, form = arm.region, arm.region.form
+        assert form
+        if region.kind == "if":
+            if region not in self._branchings:
+                self._begin_traced_if(region)
+            self._arm(arm, items[1:])
+            if form.is_immediate and arm is region.arms[-1]:
+                self._finish_if(region)
+        elif region.kind == "while":
+            if arm is region.arms[-1]:
+                self._traced_while(region, form)
+        elif arm is region.arms[0]:
+            index = items[0].optional_vars if not form.carried else None
+            self._for(region, _bounds(form.operands), index, form.carried)
+
+    def _begin_traced_if(self, region: Region) -> None:
+        assert region.form
+        condition = self._condition(region.form.operands[0])
+        self._preload(region)
+        branching = _Branching(condition, dict(self._values.places), shares=not self._meant)
+        self._branchings[region] = branching
+        if region.handle:
+            self._values.handles[region.handle.name] = branching.handle
+
+    @contextmanager
+    def _inside(self, block: ModelBlock, handle: Handle) -> Iterator[None]:
+        outer, self._values.innermost = self._values.innermost, handle
+        with self._writer.inside(block):
+            yield
+        self._values.innermost = outer
 
     def _arm(self, arm: Arm, rest: list[ast.withitem]) -> None:
         if (branching := self._branchings.get(arm.region)) is None:
@@ -148,11 +180,11 @@ class _Lowering:
             self._values.places = dict(branching.before)
         branching.handle.yielded = {}
         block, _ = self._writer.block()
-        with self._writer.inside(block):
+        with self._inside(block, branching.handle):
             self._with(arm.node, rest, None) if isinstance(arm.node, ast.With) else self._block(arm.body)
         branching.arms[arm.role] = block, dict(self._values.places), branching.handle.yielded
 
-    def _finish_if(self, region: Region, condition: Ssa) -> None:
+    def _finish_if(self, region: Region) -> None:
         writer, branching = self._writer, self._branchings[region]
         roles: tuple[Role, Role] = ("then", "else")
         arms = [branching.arms.get(role) or (writer.block()[0], branching.before, {}) for role in roles]
@@ -173,14 +205,18 @@ class _Lowering:
         names = [*by_hand, *changed]
         has_else = bool(names) or "else" in branching.arms
         declared = [(kind, label(name)) for kind, name in zip(kinds, names, strict=True)]
-        results = writer.op("scf.if", [condition], declared, [then, otherwise if has_else else None])
+        results = writer.op(
+            "scf.if", [branching.condition], declared, [then, otherwise if has_else else None]
+        )
         self.yields[region] = list(zip(names, kinds, strict=True))
         branching.handle.members = dict(zip(by_hand, results, strict=False))
         if not branching.shares:
             self._values.places = branching.before | dict(zip(changed, results[len(by_hand) :], strict=True))
 
     def _needed(self, region: Region, places: list[str]) -> list[str]:
-        names = {merge.name for merge in region.merges if merge in self._flow.needs}
+        names = {merge.name for merge in region.merges if merge in self._flow.needs and not merge.ended}
+        if region.is_native and not self._meant:
+            names -= {e.write.name for e in self._flow.escapes_from(region) if not e.write.access}
         return sorted(place for place in places if label(place) in names)
 
     def _preload(self, region: Region) -> None:
@@ -198,10 +234,8 @@ class _Lowering:
         elif isinstance(node, ast.While):
             self._while(region, node)
         else:
-            bounds = list(node.iter.args[:3]) if isinstance(node.iter, ast.Call) else []
-            bounds = bounds or [node.iter]
-            bounds = [ast.Constant(0), *bounds] if len(bounds) == 1 else bounds
-            self._for(region, [*bounds, ast.Constant(1)][:3], node.target, {})
+            bounds = node.iter.args[:3] if isinstance(node.iter, ast.Call) else []
+            self._for(region, _bounds(bounds or [node.iter]), node.target, {})
 
     def _carried(self, region: Region) -> dict[str, Ssa]:
         self._preload(region)
@@ -234,15 +268,42 @@ class _Lowering:
             values.handles[region.handle.name] = handle
         before = dict(values.places)
         values.places |= {**dict(zip(carried, inside[len(initial) :], strict=True)), index_name: counter}
-        with writer.inside(body):
+        # `scf.for_` hands out its values as a tuple: the counter, the arguments and the results.
+        given = [ast.unparse(part) for part in index.elts] if isinstance(index, ast.Tuple) and initial else []
+        values.places |= {given[0]: counter, **_spread(given[1], inside[: len(initial)])} if given[1:] else {}
+        with self._inside(body, handle):
             self._block(region.arms[0].body)
             ends = [handle.yielded.get(key, start) for key, start in initial.items()] + self._ends(carried)
             writer.op("scf.yield", [writer.typed(end, s.type) for end, s in zip(ends, starts, strict=True)])
+        writer.line = region.node.lineno
         results = writer.op("scf.for", [*limits, *starts], declared, [body])
         self.yields[region] = [(name, start.type) for name, start in zip(names, starts, strict=True)]
         handle.members = dict(zip(initial, results, strict=False))
         if self._meant or not region.form:
             values.places = before | dict(zip(carried, results[len(initial) :], strict=True))
+        values.places |= _spread(given[2], results[: len(initial)]) if given[2:] else {}
+
+    def _traced_while(self, region: Region, form: Form) -> None:
+        writer, values = self._writer, self._values
+        starts = {key: writer.typed(values.value(given)) for key, given in form.carried.items()}
+        declared, handle, blocks = [(start.type, "") for start in starts.values()], Handle(), []
+        if region.handle:
+            values.handles[region.handle.name] = handle
+        for role in ("test", "body"):
+            block, arguments = writer.block(declared)
+            handle.members, handle.yielded = dict(zip(starts, arguments, strict=True)), {}
+            with self._inside(block, handle):
+                for arm in (arm for arm in region.arms if arm.role == role):
+                    values.places |= _block_arguments(arm, arguments)
+                    self._block(arm.body)
+                ends = [writer.typed(handle.yielded.get(key, s), s.type) for key, s in starts.items()]
+                test = [writer.typed(handle.yielded.get(TEST, Static("?")), "i1")] if role == "test" else []
+                writer.op("scf.condition" if test else "scf.yield", [*test, *ends])
+            blocks.append(block)
+        writer.line = region.node.lineno
+        results = writer.op("scf.while", list(starts.values()), declared, blocks)
+        handle.members = dict(zip(starts, results, strict=True))
+        self.yields[region] = [(key, start.type) for key, start in starts.items()]
 
     def _ends(self, carried: dict[str, Ssa]) -> list[Operand]:
         return [self._values.places.get(place, Static(place)) for place in carried]
@@ -264,6 +325,24 @@ class _Lowering:
         results = writer.op("scf.while", list(carried.values()), declared, [test, body])
         self.yields[region] = [(place, start.type) for place, start in carried.items()]
         values.places = before | dict(zip(carried, results, strict=True))
+
+
+def _bounds(given: Sequence[ast.expr]) -> list[ast.expr]:
+    return [ast.Constant(0), given[0], ast.Constant(1)] if len(given) == 1 else [*given, ast.Constant(1)][:3]
+
+
+def _spread(name: str, values: Sequence[Ssa]) -> Places:
+    return (
+        {name: values[0]} if len(values) == 1 else {f"{name}[{i}]": value for i, value in enumerate(values)}
+    )
+
+
+def _block_arguments(arm: Arm, values: Sequence[Ssa]) -> Places:
+    """By the spelling of the block that a `with InsertionPoint(block):` enters."""
+    match arm.node:
+        case ast.With([ast.withitem(ast.Call(args=[block]))]):
+            return {f"{ast.unparse(block)}.arguments[{i}]": value for i, value in enumerate(values)}
+    return {}
 
 
 def _common_type(pair: tuple[Operand, Operand]) -> str:

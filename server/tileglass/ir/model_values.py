@@ -6,10 +6,12 @@ import ast
 from dataclasses import dataclass, field
 
 from tileglass.flow.analysis import Flow
-from tileglass.flow.values import CONTAINERS, Stage, Value
+from tileglass.flow.graph import INDEX
+from tileglass.flow.values import CONTAINERS, Stage, Value, literal
 from tileglass.ir.model_ops import Operand, OpWriter, Ssa, Static, quoted
 from tileglass.source import syntax
 
+_SCALAR_TYPES = {"i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "index"}
 Places = dict[str, Operand]
 """Values by their spelling. A tuple has one for each element: `values[0]`, `values[1]`."""
 
@@ -21,6 +23,12 @@ class Handle:
     members: Places = field(default_factory=dict)
     yielded: Places = field(default_factory=dict)
     index: Ssa | None = None
+
+
+def type_of(flow: Flow, value: Value) -> str | None:
+    """The model has types only for scalars. A DSL with blocks says which of its values are scalars."""
+    is_scalar = value.shape == () or (value.shape is None and not flow.profile.has_blocks)
+    return value.type if is_scalar and value.type in _SCALAR_TYPES else None
 
 
 def belongs_to(place: str, name: str) -> bool:
@@ -38,20 +46,24 @@ class Values:
         self.places: Places = {}
         self.leaked: Places = {}
         self.handles: dict[str, Handle] = {}
+        self.innermost = Handle()
 
     def value(self, node: ast.expr, name: str = "") -> Operand:
         writer = self._writer
         spelling = ast.unparse(node)
         if found := self.leaked.get(spelling) or self.places.get(spelling):
             return found
+        if (result := self._flow.profile.result(node)) and (handle := self.handles.get(result[0].id)):
+            return (handle.index if result[1] == INDEX else handle.members.get(result[1] or "0")) or Static(
+                spelling
+            )
         match node:
+            case ast.Attribute(owner, "result"):
+                return self.value(owner, name)
             case ast.Constant(int() | float() as number):
                 return Static(spelling, number)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
                 return Static(spelling, -number)
-            case ast.Attribute(ast.Name(owner), member) if owner in self.handles:
-                handle = self.handles[owner]
-                return handle.members.get(member) or handle.index or Static(spelling)
             case ast.Call():
                 return self.call(node, name) or Static(spelling)
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
@@ -74,14 +86,11 @@ class Values:
     def call(self, node: ast.Call, name: str | None) -> Operand | None:
         """With no `name`, the result is not used."""
         writer = self._writer
-        match node:
-            case ast.Call(ast.Attribute(ast.Name(owner)), [ast.Constant(str(member))]) if (
-                owner in self.handles
-            ):
-                return self.handles[owner].members.get(member)
-            case ast.Call(ast.Attribute(ast.Name(owner)), [], keywords) if owner in self.handles:
-                self.handles[owner].yielded |= {k.arg: self.value(k.value) for k in keywords if k.arg}
-                return None
+        if (yielded := self._flow.profile.yielded(node)) and (
+            handle := self.handles.get(yielded[0].id) if yielded[0] else self.innermost
+        ):
+            handle.yielded |= {key: self.value(given) for key, given in yielded[1].items()}
+            return None
         known = self._flow.graph.values.get(node)
         qualified = self._flow.names.qualified(node.func)
         op = self._flow.profile.op_name(qualified) if qualified else None
@@ -89,7 +98,7 @@ class Values:
         operands = [self.value(given) for given in (*receiver, *node.args, *(k.value for k in node.keywords))]
         if known is None or (known.stage is Stage.COMPILE and known.type not in CONTAINERS):
             return None
-        kind = known.type if known.stage is Stage.RUN else None
+        kind = type_of(self._flow, known)
         if op == "arith.constant" and operands:
             return writer.typed(operands[0], kind, name or "")
         attributes = (
@@ -116,6 +125,9 @@ class Values:
                 for t, g in zip(target.elts, given.elts, strict=True)
                 for found in self._evaluate(t, g, None)
             ]
+        if (result := self._flow.profile.result(given)) and (handle := self.handles.get(result[0].id)):
+            members = zip(target.elts, handle.members.values(), strict=False)
+            return [(leaf, {ast.unparse(leaf): member}) for leaf, member in members]
         whole = self.value(given)
         names = sorted(syntax.names_in(target))
         return [(ast.Name(n), {n: self._writer.opaque("py.unpack", [whole], None, n)}) for n in names]
@@ -129,8 +141,12 @@ class Values:
         name = label(place)
         value = self.value(given, name)
         if isinstance(value, Static) and value.number is not None:
-            held = self._flow.profile.assigned(Value(Stage.COMPILE, type(value.number).__name__), annotation)
-            value = self._writer.typed(value, held.type, name) if held.stage is Stage.RUN else value
+            held = self._flow.profile.assigned(literal(value.number), annotation)
+            value = (
+                self._writer.typed(value, type_of(self._flow, held), name)
+                if held.stage is Stage.RUN
+                else value
+            )
         return {place: value}
 
     def _bind(self, target: ast.expr, parts: Places) -> None:
@@ -152,4 +168,4 @@ class Values:
 
 def label(place: str) -> str:
     """The name of a place's value in the IR."""
-    return place.partition("[")[0].partition(".")[0]
+    return "" if place[:1].isdigit() else place.partition("[")[0].partition(".")[0]

@@ -83,8 +83,8 @@ def _fault(flow: Flow, merge: Merge, first: Source, write: Write) -> Fault:
     else:
         fix = _reseed(flow, first, write) or _reseed(flow, write, first)
     message = (
-        f"{subject} is {new} here and {old} {where}: {flow.profile.title} refuses a run-time "
-        f"`{region.kind}` that changes a name's type. {advice}"
+        f"{subject} is {new} here and {old} {where}: {flow.profile.title} cannot carry a name "
+        f"through a run-time `{region.kind}` that changes its type. {advice}"
     )
     origins = [origin for origin in writes_behind(first) if origin][:1]
     related = [(origin.target, f"{subject} is {old} here") for origin in origins]

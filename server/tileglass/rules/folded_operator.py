@@ -21,7 +21,7 @@ def check(flow: Flow) -> Iterator[Fault]:
             case ast.Compare(left, [ast.Is() | ast.IsNot() as operator], [ast.Constant(bool()) as right]):
                 if flow.value(left).stage is Stage.RUN:
                     yield _identity(flow, node, isinstance(operator, ast.Is), right)
-            case ast.BoolOp(_, [left, right]) if flow.profile.drops_constant_operands():
+            case ast.BoolOp(_, [left, right]) if flow.profile.constant_operand(""):
                 if _selects_a_number(flow, node, left, right):
                     yield _default(flow, node, left, right)
 
@@ -69,11 +69,9 @@ def _default(flow: Flow, node: ast.BoolOp, left: ast.expr, right: ast.expr) -> F
     meant = flow.profile.select(f"{operand(flow.text, left)} != 0", *chosen)
     is_repeatable = not any(isinstance(inner, ast.Call) for inner in ast.walk(left))
     edit = Edit(flow.text.span(node), meant) if meant and is_repeatable else None
-    message = (
-        f"`{'or' if is_or else 'and'}` does not choose between a run-time value and a constant: in "
-        f"{flow.profile.title} this is silently always `{ast.unparse(right if is_or else left)}`. "
-        "Use a `where`"
-    )
+    outcome = flow.profile.constant_operand(ast.unparse(right if is_or else left))
+    word = "or" if is_or else "and"
+    message = f"`{word}` does not choose between a run-time value and a constant: {outcome}. Use a `where`"
     return Fault(node, message, fix=Fix("Choose at run time", (edit,), safe=True) if edit else None)
 
 

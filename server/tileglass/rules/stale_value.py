@@ -94,10 +94,10 @@ def _unread_arguments(flow: Flow, region: Region, handle: str) -> Iterator[Fault
         if initial is None or initial.name != name or _is_taken(region, key, is_inside=True):
             continue
         reads = [read for read in flow.reads_of(initial) if region.holds(read.arm)]
+        yielded = next(values[key] for arm in region.arms for known, values in arm.yields if known is call)
+        if flow.source(yielded) is initial:
+            continue
         if name != key:
-            yielded = next(
-                values[key] for arm in region.arms for known, values in arm.yields if known is call
-            )
             operands = getattr(flow.defined(yielded), "args", [])
             reads = [read for read in reads if read.node in operands[:1]]
         if reads:

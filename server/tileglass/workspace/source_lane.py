@@ -21,6 +21,7 @@ from tileglass.source.project import Project
 
 Releases = Callable[[Dsl], Release | None]
 """The user's version of a DSL, if it is known."""
+_TYPE_TESTS = frozenset({"isinstance", "hasattr", "is_static", "is_dynamic_expression"})
 _log = logging.getLogger(__name__)
 
 
@@ -116,7 +117,9 @@ def _given(function: Function, calls: list[_Call]) -> dict[str, Value]:
             call.arguments[position] if position < len(call.arguments) else call.keywords.get(name, UNKNOWN)
         )
 
-    names = [parameter.arg for parameter in syntax.parameters(function.node)] if calls else []
+    # A function that asks what it was given has paths that some values never take.
+    is_uniform = calls and _TYPE_TESTS.isdisjoint(syntax.words(function.source))
+    names = [parameter.arg for parameter in syntax.parameters(function.node)] if is_uniform else []
     return {
         name: either(passed(call, position, name) for call in calls) for position, name in enumerate(names)
     }

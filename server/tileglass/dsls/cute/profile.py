@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from tileglass.dsls.outlining.profile import INDEX, TENSOR, OutliningProfile, called_name
 from tileglass.dsls.outlining.scopes import ScopeRules
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import ClosureCall, Form, Region, Role, Site, Write, around
+from tileglass.flow.graph import ClosureCall, Form, Region, Role, Site, Source, Write, around, is_global
 from tileglass.flow.profile import Control, Fault, Release
 from tileglass.flow.values import UNKNOWN, Stage, Value, container
 from tileglass.source import syntax
@@ -131,7 +131,12 @@ class CuteProfile(OutliningProfile):
             return None
         # It may capture modules and functions.
         if captured := next(
-            (read for read in call.reads if read.source and _is_data(read.source.value)), None
+            (
+                read
+                for read in call.reads
+                if read.source and _is_data(read.source) and not is_global(read.source)
+            ),
+            None,
         ):
             return (
                 f"`{call.definition.name}` captures `{captured.node.id}`, "
@@ -141,8 +146,8 @@ class CuteProfile(OutliningProfile):
         return None
 
 
-def _is_data(value: Value) -> bool:
-    return value.stage is Stage.RUN or value.type not in (None, "function")
+def _is_data(source: Source) -> bool:
+    return source.value.stage is Stage.RUN or source.value.type not in (None, "function")
 
 
 def _leaves(statement: ast.If, loop: Region) -> bool:

@@ -54,6 +54,9 @@ class FlyProfile(OutliningProfile):
         node = site.statement
         for arm in around(site.arm):
             if arm.region.is_native and isinstance(node, ast.Return):
+                # A shortcut for constants does no harm by falling through to the general case.
+                if "isinstance" in flow.text.between(syntax.headline(flow.text, arm.node)):
+                    return None
                 return (
                     f"leaves only the run-time `{arm.region.kind}` in {self.title}, "
                     "so what follows silently runs "

@@ -11,7 +11,7 @@ from tileglass.core import Fix
 from tileglass.dsls.mlir.fixes import terminator_fix, yield_fix
 from tileglass.dsls.traced_regions import traced_consequence
 from tileglass.flow.analysis import Escape, Flow
-from tileglass.flow.graph import INDEX, Arm, Form, Read, Region, Role, Truth, Write, around
+from tileglass.flow.graph import INDEX, TEST, Arm, Form, Read, Region, Role, Truth, Write, around
 from tileglass.flow.profile import Definer, Fault, Profile, Release
 from tileglass.flow.values import COMPILE_TIME, RUN_TIME, UNKNOWN, Stage, Value, container, joined
 from tileglass.source import syntax
@@ -67,7 +67,7 @@ class BuilderProfile(Profile):
             "memref.load",
             "memref.loadop",
         )
-        return RUN_TIME if makes_value and "." not in op and "Attr" not in op else _OP
+        return RUN_TIME if makes_value and not re.search(r"^_|\.|Attr|Predicate|Flags|is_", op) else _OP
 
     def attribute(self, owner: Value, name: str) -> Value:
         if owner == _OP or owner.stage is Stage.RUN:
@@ -126,7 +126,7 @@ class BuilderProfile(Profile):
         if (callee := self._callee(call)) not in _YIELDS:
             return None
         if "ondition" in callee:
-            test = {"<test>": call.args[0]} if call.args else {}
+            test = {TEST: call.args[0]} if call.args else {}
             return None, test | _by_position(syntax.argument(call, 1, "args"))
         return None, _by_position(syntax.argument(call, 0, "results_"))
 

@@ -11,7 +11,17 @@ from collections.abc import Iterable, Sequence
 from tileglass.core import Edit, Fix
 from tileglass.dsls.outlining.scopes import ScopeRules, Scopes
 from tileglass.flow.analysis import Escape, Flow, Route
-from tileglass.flow.graph import Arm, Merge, Region, Truth, Write, around, native_around, writes_behind
+from tileglass.flow.graph import (
+    Arm,
+    Merge,
+    Region,
+    Truth,
+    Write,
+    around,
+    has_ended,
+    native_around,
+    writes_behind,
+)
 from tileglass.flow.profile import Control, Fault, Profile
 from tileglass.flow.values import BOOL, COMPILE_TIME, CONTAINERS, LITERAL_TYPES, UNKNOWN, Stage, Value
 from tileglass.source import syntax
@@ -158,7 +168,7 @@ class OutliningProfile(Profile):
     def carries(self, flow: Flow, region: Region, write: Write) -> bool:
         if region.form:
             return False
-        if region.entry.get(write.name) is None:
+        if (before := region.entry.get(write.name)) is None or has_ended(before):
             return True  # It ends with the region, which is another rule's business.
         if write.binder == "call" or write.alias_of:
             return write.name in self.touched(flow, region) and self.in_scope(flow, region, write.name)
@@ -202,7 +212,7 @@ class OutliningProfile(Profile):
         if arm is None or not escape.write.access or not rewrite.stands_alone(arm.body):
             return None
         rewrite.after(arm.body[-1], [f"{rewrite.indent_of(arm.body[0])}{name} = {name}"], rank=0)
-        # An alias from before the region goes on naming the old container, and an object may not be carriable.
+        # An older alias goes on naming the old container, and an object may not be carriable.
         source = region.entry.get(name)
         is_safe = (
             source is not None

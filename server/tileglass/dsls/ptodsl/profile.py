@@ -25,7 +25,7 @@ _TYPES = {
     "bf16": "bf16",
     "index": "index",
 }
-_COMPILE_TIME_CALLS = {"const_expr", "static_range", "bytewidth", "elements_per_vreg", "ptr"}
+_COMPILE_TIME_CALLS = {"const_expr", "static_range", "bytewidth", "elements_per_vreg", "ptr", "get_op_attr"}
 _ROLES: dict[str, Role] = {"then_": "then", "else_": "else"}
 
 

@@ -26,6 +26,7 @@ class TritonProfile(Profile):
     """A function `is_launched` if it is surely a kernel, and not a helper that is passed constants."""
 
     has_objects = False
+    has_blocks = True
     loop_variable = "poison"
     finds_globals = True
     checks_types = True
@@ -192,8 +193,12 @@ class TritonProfile(Profile):
             return f"{self.title} silently keeps every element. Use `tl.where`"
         return None
 
-    def drops_constant_operands(self) -> bool:
-        return self.release >= (3, 4)
+    def constant_operand(self, kept: str) -> str | None:
+        return (
+            f"in {self.title} this is silently always `{kept}`"
+            if self.release >= (3, 4)
+            else f"{self.title} refuses it"
+        )
 
     def select(self, condition: str, chosen: str, otherwise: str) -> str | None:
         where = self.names.spelling("triton.language.where")

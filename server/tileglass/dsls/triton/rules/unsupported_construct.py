@@ -21,7 +21,7 @@ from tileglass.source.rewrite import operand
 
 def check(flow: Flow) -> Iterator[Fault]:
     assert isinstance(flow.profile, TritonProfile)
-    for find in (_loops, _conditions, _assignments, _unpackings):
+    for find in (_loops, _conditions, _assignments, _unpackings, _comprehensions):
         yield from find(flow, flow.profile)
 
 
@@ -48,7 +48,7 @@ def _conditions(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
             yield Fault(node, f"{profile.title} refuses a chained comparison. Join two comparisons with `&`")
         elif truth.asker == "filter" or not is_integer:
             continue
-        elif truth.asker == "not" or (truth.asker == "while" and (3, 5) <= profile.release < (3, 9)):
+        elif truth.asker == "not" or (truth.asker == "while" and profile.release < (3, 9)):
             whole, sign = (truth.whole, "==") if truth.asker == "not" else (node, "!=")
             edit = Edit(flow.text.span(whole), f"{operand(flow.text, node)} {sign} 0")
             message = (
@@ -71,7 +71,7 @@ def _assignments(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
                     "`tl.static_range`. Write its value where it is used",
                 )
         elif (
-            profile.release < (3, 4)
+            profile.release < (3, 6)
             and any(loop.is_native and counts_with(loop, write.name) for loop in loops)
             and isinstance(write.expression, ast.BinOp | None)
         ):
@@ -86,6 +86,22 @@ def _is_declared_again(flow: Flow, write: Write) -> bool:
         return False
     bounds = [flow.value(bound).constant for bound in getattr(region.node.iter, "args", [])]
     return bounds not in ([1], [0, 1])
+
+
+def _comprehensions(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    for node in flow.graph.values if profile.release < (3, 9) else ():
+        if isinstance(node, ast.ListComp):
+            if profile.release < (3, 5):
+                yield Fault(
+                    node, f"{profile.title} has no comprehensions. Build a tuple in a `tl.static_range` loop"
+                )
+            elif tests := [
+                test for test in node.generators[0].ifs if flow.value(test).stage is not Stage.RUN
+            ]:
+                yield Fault(
+                    tests[0],
+                    f"{profile.title} silently ignores this filter. Use an `if` in `tl.static_range`",
+                )
 
 
 def _unpackings(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
