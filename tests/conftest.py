@@ -12,6 +12,13 @@ def private_user(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def nothing_is_swallowed(caplog):
+    """A rule that throws is only logged, which would pass for a clean result."""
+    yield
+    assert [record.getMessage() for record in caplog.get_records("call") if record.exc_info] == []
+
+
 @pytest.fixture(params=[*OLDER_TRITONS, "bundled"])
 def python(request):
     """The interpreter of each Triton that is tested."""

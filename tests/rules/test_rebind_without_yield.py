@@ -68,6 +68,7 @@ def test_it_is_reported_once_on_the_assignment_with_the_read(value, consequence)
                     x, y = n * 2, n
                 #   ^ rebind-without-yield
             use = lambda: x
+            scalar.store(use(), out, 0)
             """,
             "outside the branch",
         ),

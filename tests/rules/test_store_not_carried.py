@@ -36,11 +36,11 @@ def test_an_attribute_that_only_the_next_iteration_reads(header):
     "header", ["if FLAG:", "if out.dtype == tl.int32:", "if n is None:", "for i in tl.static_range(2):"]
 )
 def test_compile_time_code_is_left_to_the_compiler(header):
-    assert findings(triton(f"t = (1, 2)\n{header}\n    t[0] = n\ntl.store(out, t[0])")) == []
+    assert findings(triton(f"t = (1, 2)\n{header}\n    t[0] = n\ntl.store(out, t[0])"), triton=(3, 3)) == []
 
 
 def test_a_read_of_another_element_does_not_count():
-    assert findings(triton("t = (1, 2)\nif n > 0:\n    t[0] = n\ntl.store(out, t[1])")) == []
+    assert findings(triton("t = (1, 2)\nif n > 0:\n    t[0] = n\ntl.store(out, t[1])"), triton=(3, 3)) == []
 
 
 def test_a_helpers_parameter_may_be_a_constant():

@@ -19,14 +19,20 @@ def _uv(*arguments):
 
 
 @cache
-def triton_python(version):
-    if version == "bundled":
-        return sys.executable
-    folder = _FOLDER / f"triton-{version}"
+def _python_with(*requirements):
+    folder = _FOLDER / requirements[0].replace("==", "-")
     _uv("venv", "--allow-existing", "--python", sys.executable, folder)
-    # Triton 3.3 imports setuptools.
-    _uv("pip", "install", "--python", folder / "bin/python", f"triton=={version}", "setuptools")
+    _uv("pip", "install", "--python", folder / "bin/python", *requirements)
     return str(folder / "bin/python")
+
+
+def triton_python(version):
+    # Triton 3.3 imports setuptools.
+    return sys.executable if version == "bundled" else _python_with(f"triton=={version}", "setuptools")
+
+
+def cute_python():
+    return _python_with("nvidia-cutlass-dsl==4.9.0")
 
 
 @cache

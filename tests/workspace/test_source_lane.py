@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from tests.support.environments import EXAMPLES
+from tests.support.fixtures import checker
 from tileglass.source.project import Project
 from tileglass.source.text import Text
 from tileglass.workspace.document import Document
@@ -11,20 +12,22 @@ SECOND = "\n\n@triton.jit\ndef other(out):\n    tl.store(out, 1)\n"
 
 def edited(*texts):
     document = Document("file:///k.py", Path("/k.py"), Project())
+    document.configure(checker(triton=(3, 3)))
     for text in texts:
         document.update(Text(text))
+        document.findings()
     return document
 
 
 def test_an_edit_analyses_only_the_function_that_it_touches():
-    assert edited(FIRST + SECOND).lane.analysed == ["pick", "other"]
+    assert sorted(edited(FIRST + SECOND).lane.analysed) == ["other", "pick"]
     assert edited(FIRST + SECOND, FIRST + SECOND.replace("1", "2")).lane.analysed == ["other"]
 
 
-def test_moving_a_function_analyses_nothing_and_moves_its_findings_and_fixes():
+def test_moving_a_function_analyses_it_only_if_it_has_findings():
     moved = "import os\n\n" + FIRST + SECOND
     document = edited(FIRST + SECOND, moved)
-    assert document.lane.analysed == []
+    assert document.lane.analysed == ["pick"]
     assert document.findings() == edited(moved).findings() != []
 
 

@@ -7,7 +7,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from tileglass.worker.protocol import ModelBlock
@@ -61,7 +61,7 @@ class OpWriter:
         self.line = 0
         self._uses: Counter[str] = Counter()
         self._numbers = itertools.count()
-        self._block: ModelBlock = {"order": 0, "arguments": [], "ops": []}
+        self._blocks: list[ModelBlock] = [{"order": 0, "arguments": [], "ops": []}]
 
     def block(self, arguments: Sequence[tuple[str, str]] = ()) -> tuple[ModelBlock, list[Ssa]]:
         """Arguments, like results, are given as (type, name)."""
@@ -77,9 +77,15 @@ class OpWriter:
 
     @contextmanager
     def inside(self, block: ModelBlock) -> Iterator[None]:
-        outer, line, self._block = self._block, self.line, block
+        line = self.line
+        self._blocks.append(block)
         yield
-        self._block, self.line = outer, line
+        self._blocks.pop()
+        self.line = line
+
+    def hoisted(self) -> AbstractContextManager[None]:
+        """In front of the innermost region, if there is one within the function."""
+        return self.inside(self._blocks[-2 if len(self._blocks) > 2 else -1])
 
     def op(
         self,
@@ -90,7 +96,7 @@ class OpWriter:
         **attributes: str,
     ) -> list[Ssa]:
         declared, values = self.block(results)
-        self._block["ops"].append(
+        self._blocks[-1]["ops"].append(
             {
                 "name": name,
                 "line": self.line,

@@ -12,6 +12,7 @@ from tileglass.flow.graph import (
     Read,
     Region,
     around,
+    is_certain,
     writes_behind,
 )
 from tileglass.flow.profile import Fault
@@ -22,17 +23,15 @@ from tileglass.source.rewrite import inserted_before, renamed
 
 
 def check(flow: Flow) -> Iterator[Fault]:
-    ended = {merge: merge.ended for merge in flow.graph.merges if merge.ended}
     seen = set()
-    for read in flow.graph.uses if ended else ():
-        if (
-            isinstance(read.source, Merge)
-            and read.call is None
-            and (region := ended.get(read.source))
-            and (read.node.id, region) not in seen
-        ):
-            seen.add((read.node.id, region))
-            yield from _fault(flow, read, region)
+    for read in flow.graph.reads.values() if any(merge.ended for merge in flow.graph.merges) else ():
+        source = read.source
+        # The first step of an unrolled loop sees what there was before it.
+        while isinstance(source, Merge) and source.repeat and not source.ended and is_certain(read.arm):
+            source = source.inputs[0] if source.region.stage is Stage.COMPILE else None
+        if isinstance(source, Merge) and source.ended and (source.name, source.ended) not in seen:
+            seen.add((source.name, source.ended))
+            yield from _fault(flow, read, source.ended)
 
 
 def _fault(flow: Flow, read: Read, region: Region) -> Iterator[Fault]:

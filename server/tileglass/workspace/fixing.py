@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tileglass.core import Edit
 from tileglass.dsls.registry import traced_functions
-from tileglass.source.module import Module, Unparsable
+from tileglass.source.module import Function, Module, Unparsable
 from tileglass.source.text import Text
 from tileglass.workspace.checker import Checker
 
-_MOST_ROUNDS = 50
+_MOST_ROUNDS = 200
 
 
 def fix_all(module: Module, checker: Checker, unsafe: bool) -> tuple[Module, int]:
@@ -16,17 +16,20 @@ def fix_all(module: Module, checker: Checker, unsafe: bool) -> tuple[Module, int
     lane, count = checker.lane(), 0
     for _ in range(_MOST_ROUNDS):
         edits: list[Edit] = []
-        made = 0
+        # One for each function in a round, since two might choose the same new name.
+        mended: set[Function | None] = set()
         for finding in checker.wanted(lane.run(traced_functions(module)).findings, module.text):
             fix = next((fix for fix in finding.fixes if fix.safe or unsafe), None)
-            if fix and not any(new.span.shares_line(old.span) for new in fix.edits for old in edits):
+            if fix is None or (function := module.function_at(finding.span.line)) in mended:
+                continue
+            if not any(new.span.shares_line(old.span) for new in fix.edits for old in edits):
                 edits += fix.edits
-                made += 1
+                mended.add(function)
         if not edits:
             break
         try:
             module = module.with_text(Text(module.text.edited(edits)))
         except Unparsable:
             break
-        count += made
+        count += len(mended)
     return module, count

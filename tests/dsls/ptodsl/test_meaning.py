@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.fixtures import findings
+from tests.support.fixtures import checker, findings
 from tests.support.pto_programs import meaning, program
 from tests.support.pto_stand_in import compiled
 from tileglass.source.module import Module
@@ -13,7 +13,7 @@ from tileglass.workspace.fixing import fix_all
 @given(st.integers(0, 10**6))
 def test_a_kernel_with_no_finding_left_does_what_its_python_says(seed):
     kernel, twin = program(seed)
-    fixed = fix_all(Module(Text(kernel)), unsafe=False)[0].text.string
+    fixed = fix_all(Module(Text(kernel)), checker(), unsafe=False)[0].text.string
     assert findings(fixed) == []
     assert fixed.count("# sum") == kernel.count("# sum")
     traced = compiled(fixed)

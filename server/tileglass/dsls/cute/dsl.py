@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tileglass.dsls.cute.profile import CuteProfile
 from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.outlining import shadowing
 from tileglass.dsls.outlining.finding import traced_by
 from tileglass.flow.profile import Profile, Release
 from tileglass.source.module import Module
@@ -15,7 +16,7 @@ class Cute:
     title = "CuTe DSL"
     package = "nvidia_cutlass_dsl"
     keyword = "cutlass"
-    rules = ()
+    rules = (shadowing.RULE,)
     compiler: Compiler | None = None
 
     def traced(self, module: Module) -> list[Traced]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tileglass.dsls.dsl import Compiler, Traced
 from tileglass.dsls.flydsl.profile import FlyProfile
+from tileglass.dsls.outlining import shadowing
 from tileglass.dsls.outlining.finding import traced_by
 from tileglass.flow.profile import Profile, Release
 from tileglass.source.module import Module
@@ -13,7 +14,7 @@ from tileglass.source.names import Names
 class FlyDsl:
     name = package = keyword = "flydsl"
     title = "FlyDSL"
-    rules = ()
+    rules = (shadowing.RULE,)
     compiler: Compiler | None = None
 
     def traced(self, module: Module) -> list[Traced]:

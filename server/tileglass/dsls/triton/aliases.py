@@ -6,20 +6,25 @@ has changed. In that pass, a copy of a name that began with the very same value 
 
 from __future__ import annotations
 
+from collections import Counter
+
 from tileglass.core import Edit, Fix
 from tileglass.flow.analysis import Flow
 from tileglass.flow.graph import Merge, Region, Source, Write, arm_of
 from tileglass.flow.values import Stage
 from tileglass.source.rewrite import inserted_before
 
+_DEEPEST = 4
+"""Each loop inside a trial doubles the work."""
+
 
 def uncarried(loop: Region) -> dict[str, str]:
     """Each with the name whose changing value it copies."""
     repeats = [merge for merge in loop.merges if merge.repeat and len(merge.inputs) == 2]
-    trial = _Trial(loop)
-    still = [
-        m for m in repeats if trial.identity(m.inputs[1]) is trial.identity(m) and m.value.stage is Stage.RUN
-    ]
+    trial, within = _Trial(), (loop,)
+    starts = Counter(trial.identity(merge, within) for merge in repeats)
+    shared = (merge for merge in repeats if starts[trial.identity(merge, within)] > 1)
+    still = [m for m in shared if m.value.stage is Stage.RUN and trial.keeps(m, within)]
     copied = {merge.name: _copied(loop, merge) for merge in still}
     changing, found = {merge.name for merge in repeats} - copied.keys(), dict[str, str]()
     while new := {name: min(others & changing) for name, others in copied.items() if others & changing}:
@@ -30,24 +35,39 @@ def uncarried(loop: Region) -> dict[str, str]:
 
 
 class _Trial:
-    def __init__(self, loop: Region) -> None:
-        self._loop = loop
-        self._known: dict[Merge, Source | None] = {}
+    """`within` are the loops that are in their trial pass, the outermost first."""
 
-    def identity(self, source: Source | None) -> Source | None:
-        """What made the IR value that a source has in the trial pass."""
+    def __init__(self) -> None:
+        self._known: dict[tuple[Merge, tuple[Region, ...]], Source | None] = {}
+
+    def keeps(self, repeat: Merge, within: tuple[Region, ...]) -> bool:
+        return all(self.identity(end, within) is self.identity(repeat, within) for end in repeat.inputs[1:])
+
+    def identity(self, source: Source | None, within: tuple[Region, ...]) -> Source | None:
+        """What made the IR value that a source has."""
         while isinstance(source, Write) and source.copies and source.copies.value.stage is Stage.RUN:
             source = source.copies
         if not isinstance(source, Merge):
             return source
-        if source.region is self._loop and source.repeat:
-            return self.identity(source.inputs[0])
-        if source.region.kind != "if" or not self._loop.holds(source.region.parent):
-            return source
-        if source not in self._known:
-            first, *others = map(self.identity, source.inputs)
-            self._known[source] = first if all(other is first for other in others) else source
-        return self._known[source]
+        if (source, within) not in self._known:
+            self._known[source, within] = source
+            self._known[source, within] = self._merged(source, within)
+        return self._known[source, within]
+
+    def _merged(self, merge: Merge, within: tuple[Region, ...]) -> Source | None:
+        region = merge.region
+        # Of an unrolled loop around the trial, the first step is enough to go wrong.
+        is_first_step = region.stage is Stage.COMPILE and region.holds(within[0].parent)
+        if merge.repeat and (region in within or is_first_step):
+            return self.identity(merge.inputs[0], within)
+        if not within[0].holds(region.parent) or len(within) > _DEEPEST:
+            return merge
+        if region.kind == "if":
+            first, *others = (self.identity(source, within) for source in merge.inputs)
+            return first if all(other is first for other in others) else merge
+        repeat = next((m for m in region.merges if m.repeat and m.name == merge.name), None)
+        is_kept = repeat and region.is_native and self.keeps(repeat, (*within, region))
+        return self.identity(merge.inputs[0], within) if is_kept else merge
 
 
 def _copied(loop: Region, repeat: Merge) -> set[str]:

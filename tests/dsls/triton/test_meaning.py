@@ -1,0 +1,90 @@
+"""The Triton profile against the real compiler, on random programs."""
+
+import asyncio
+from collections import Counter
+from pathlib import Path
+
+from tests.support import programs
+from tests.support.scalar_ir import run_triton
+from tileglass.builds.builder import Builder
+from tileglass.core import Depth, Status
+from tileglass.source.module import Module
+from tileglass.source.project import Project
+from tileglass.source.text import Text
+from tileglass.workspace.batch import Batch, CheckedFile
+from tileglass.workspace.checker import Checker
+from tileglass.workspace.fixing import fix_all
+from tileglass.workspace.orders import Context
+from tileglass.workspace.settings import Settings
+
+
+def built(modules, checker):
+    async def build():
+        builder = Builder()
+        batch = Batch(builder, Depth.IR, stages=("source", "ttir"))
+        files = [CheckedFile(Path("k.py"), module, checker) for module in modules]
+        try:
+            await asyncio.gather(
+                *(batch.build(f, f.kernels[0], Context(checker.settings, None)) for f in files)
+            )
+        finally:
+            await builder.close()
+        return files
+
+    return asyncio.run(build())
+
+
+def is_right(file, expected):
+    (build,) = file.kernels[0].builds
+    return build.status is Status.OK and programs.agrees(run_triton(build.ir["ttir"]), expected)
+
+
+def check_carried(file):
+    (kernel,) = file.kernels
+    flow, anchors = file.version.flow(kernel.traced), file.anchors(kernel.plan)
+    for decision in kernel.builds[0].decisions:
+        region, real = (
+            flow.graph.regions.get(anchors.find(decision.location).statement),
+            dict(decision.yields),
+        )
+        if region and region.kind != "if" and "region" in decision.outcomes:
+            lost = {escape.write.name for escape in flow.escapes_from(region)}
+            assert lost.isdisjoint(real), file.text.string
+            missing = set(flow.carried(region)) - set(real)
+            assert all(is_unchanged(flow, region, name) for name in missing), (
+                region.node.lineno,
+                missing,
+                real,
+                file.text.string,
+            )
+
+
+def is_unchanged(flow, region, name):
+    """A name that only ever gets copies may hold one value throughout, and then needs no carrying."""
+    return any(write.copies for write in flow.writes_of[name] if region.holds(write.arm))
+
+
+def test_findings_are_faults_and_their_absence_means_the_kernel_is_right(python):
+    checker = Checker(Project(), Settings(("sm_90",), python))
+    blocks = [programs.program(seed, "triton") for seed in range(programs.SEEDS or 50)]
+    modules = [Module(Text(programs.as_triton(block))) for block in blocks]
+    fixed = [fix_all(module, checker, unsafe=False)[0] for module in modules]
+    tally, wrong = Counter(), []
+    for block, file, mended in zip(blocks, built(modules, checker), built(fixed, checker), strict=True):
+        expected, found = programs.meaning(block), file.version.findings
+        if not found and file.kernels[0].builds[0].status is Status.CRASHED:
+            tally["crashed"] += 1  # Triton 3.3 has bugs of its own with `while`.
+            continue
+        check_carried(file)
+        outcome = "flagged" if found else "clean", "right" if is_right(file, expected) else "wrong"
+        tally[outcome] += 1
+        if found and not mended.version.findings:
+            outcome = "fixed", "right" if is_right(mended, expected) else "wrong"
+            tally[outcome] += 1
+        if outcome in (("clean", "wrong"), ("fixed", "wrong")):
+            wrong.append(f"{outcome}: {mended.kernels[0].builds[0].reason}\n{mended.text.string}")
+    print(python, dict(tally))
+    assert not wrong, min(wrong, key=len)
+    assert tally["clean", "right"] > 10 and tally["fixed", "right"] > 2
+    # A lost value may happen not to matter for any input.
+    assert tally["flagged", "right"] <= tally["flagged", "wrong"] / 3
