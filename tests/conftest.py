@@ -8,6 +8,7 @@ from tests.support.lsp_client import LspClient
 def private_user(tmp_path_factory, monkeypatch):
     """No test sees the developer's trusted folders or active environment."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR"):
         monkeypatch.delenv(name, raising=False)
 

@@ -130,8 +130,19 @@ class DType:
         return f"tl.{self.name}"
 
 
+@dataclass(frozen=True)
+class Array:
+    """A tensor argument whose shape is part of its type. None is a size that is known only at run time."""
+
+    dtype: str
+    shape: tuple[int | None, ...]
+
+    def __repr__(self) -> str:
+        return f"{self.dtype}[{', '.join('?' if size is None else str(size) for size in self.shape)}]"
+
+
 ArgumentValue: TypeAlias = (
-    "Pointer | Scalar | DType | bool | int | float | str | tuple[ArgumentValue, ...] | None"
+    "Pointer | Scalar | DType | Array | bool | int | float | str | tuple[ArgumentValue, ...] | None"
 )
 
 
@@ -153,11 +164,16 @@ class Argument:
 
 @dataclass(frozen=True)
 class Specialization:
-    """What a kernel is compiled for: the unit of work and of caching."""
+    """What a kernel is compiled for: the unit of work and of caching.
+
+    `config` is its place among a tuner's configurations, and `pin` among the kernel's pins.
+    """
 
     arguments: tuple[Argument, ...]
     options: tuple[Argument, ...]
     target: str
+    config: int | None = None
+    pin: int = 0
 
     @property
     def guessed(self) -> tuple[str, ...]:
@@ -189,20 +205,6 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Resources:
-    """Registers and spills are per thread, shared memory per block."""
-
-    registers: int
-    spill_bytes: int
-    shared_bytes: int
-    shared_limit: int
-
-    @property
-    def fits(self) -> bool:
-        return self.shared_bytes <= self.shared_limit
-
-
-@dataclass(frozen=True)
 class Location:
     """A place in the text that a compiler was given, which is a slice and not the user's file."""
 
@@ -213,15 +215,50 @@ class Location:
 
 
 @dataclass(frozen=True)
+class Occupancy:
+    """The share of a multiprocessor's warps that can be resident, and what keeps it from being more."""
+
+    share: float
+    blocks: int
+    limit: str
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Registers and spills are per thread; shared memory and columns of tensor memory are per block.
+
+    `uses_matrix_units` is None if the kernel has no matrix product. `buffers` are the shared memory
+    that the IR names, in bytes by place.
+    """
+
+    registers: int
+    spill_bytes: int
+    shared_bytes: int
+    shared_limit: int
+    tensor_columns: int = 0
+    tensor_limit: int = 0
+    occupancy: Occupancy | None = None
+    uses_matrix_units: bool | None = None
+    buffers: tuple[tuple[Location, int], ...] = ()
+
+    @property
+    def fits(self) -> bool:
+        return self.shared_bytes <= self.shared_limit and self.tensor_columns <= self.tensor_limit
+
+
+@dataclass(frozen=True)
 class Failure:
     """What a compiler said. `frames` runs from the kernel to the innermost helper.
 
-    `in_front_end` is false for a crash, and for an error from the verifier or a later stage.
+    `in_front_end` is false for a crash, and for an error from the verifier or a later stage. `notes` say
+    what the first frames are, if they are not calls.
     """
 
     message: str
     frames: tuple[Location, ...] = ()
     in_front_end: bool = False
+    in_pass: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -251,7 +288,8 @@ class Local:
 class Build:
     """One specialization's result. `ir` maps the name of a stage to its text.
 
-    `doubt` says why a failure may be of our making and not the kernel's.
+    `doubt` says why a failure may be of our making and not the kernel's. `typos` are in code that these
+    arguments do not reach. `fragility` is how it fails if sizes that happen to be equal are not.
     """
 
     specialization: Specialization
@@ -265,6 +303,12 @@ class Build:
     decisions: tuple[Decision, ...] = ()
     locals: tuple[Local, ...] = ()
     unresolved: Mapping[str, str] = field(default_factory=dict)
+    typos: tuple[Failure, ...] = ()
+    fragility: Failure | None = None
+
+    @property
+    def works(self) -> bool:
+        return self.status is Status.OK and (self.resources is None or self.resources.fits)
 
 
 class UserError(Exception):

@@ -14,7 +14,7 @@ def models(sources, meant):
         builder = Builder()
         flows = [last_flow(source) for source in sources]
         try:
-            return [(await builder.model(lower(flow, meant).job))[1] for flow in flows]
+            return [(await builder.workers.ask_mlir(lower(flow, meant).job))[1] for flow in flows]
         finally:
             await builder.close()
 

@@ -42,7 +42,7 @@ def test_every_region_has_a_model_that_verifies_unless_the_kernel_is_faulty():
                 if regions := [
                     r for r in flow.graph.regions.values() if r.is_native or (r.form and r.arms[0].body)
                 ]:
-                    report = (await builder.model(lower(flow, False, regions[0]).job))[1]
+                    report = (await builder.workers.ask_mlir(lower(flow, False, regions[0]).job))[1]
                     assert f"scf.{regions[0].kind}" in report["ir"]["model"], name
                     names |= {name} if "error" in report else set()
         await builder.close()

@@ -1,5 +1,6 @@
 """Other Tritons, editors and other people's packages, fetched on first use into an ignored folder."""
 
+import os
 import subprocess
 import sys
 from functools import cache
@@ -12,10 +13,12 @@ EXAMPLES = ROOT / "examples"
 TILEGLASS = str(Path(sys.executable).with_name("tileglass"))
 OLDER_TRITONS = ["3.3.1", "3.6.0"]
 _FOLDER = ROOT / ".environments"
+# Tests have cache folders of their own, which would make uv download everything again.
+_OWN_ENVIRONMENT = dict(os.environ)
 
 
 def _uv(*arguments):
-    subprocess.run([find_uv_bin(), "--quiet", *map(str, arguments)], check=True)
+    subprocess.run([find_uv_bin(), "--quiet", *map(str, arguments)], check=True, env=_OWN_ENVIRONMENT)
 
 
 @cache

@@ -7,153 +7,71 @@ file. Crashes and timeouts are not kept, so the next save tries again.
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import json
 import os
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 
 from tileglass.builds import outcomes
-from tileglass.builds.interpreters import own_interpreter
-from tileglass.builds.worker_process import Unavailable, WorkerProcess
-from tileglass.core import ArgumentValue, Build, Depth, DType, Pointer, Scalar, Specialization, Status
+from tileglass.builds.cache import DiskCache, switches
+from tileglass.builds.jobs import Order, kernel_job
+from tileglass.builds.turns import SharedWork, Turns, Urgency
+from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.workers import Workers
+from tileglass.core import Build, Depth, Specialization, Status
 from tileglass.dsls.dsl import Plan
-from tileglass.worker.protocol import KernelJob, ModelJob, Report
+from tileglass.worker.protocol import KernelJob, Report
 
 _REMEMBERED = 256
-_REMEMBERED_CHARACTERS = 32_000_000
-_MOST_REPAIRS = 6
+_REMEMBERED_CHARACTERS = 4_000_000
+_MOST_REPAIRS = 8
 _RETRIES_PAST_FRONT_END = 2
-_SECONDS_TO_START = 120
-_SECONDS_FOR_MODEL = 20
+
+OnProgress = Callable[[Build | None], None]
+"""Gets None when a build leaves the queue, then its early stages as a `Build`."""
 
 
 @dataclass(frozen=True)
-class Order:
-    """How to build. `python` is None if no interpreter has the compiler."""
-
-    python: str | None
-    package: str
-    depth: Depth
-    seconds: float
-    stages: tuple[str, ...] = ()
+class Request:
+    plan: Plan
+    order: Order
+    urgency: Urgency = lambda: 0
+    on_progress: OnProgress = lambda _: None
 
 
 class Builder:
-    def __init__(self) -> None:
+    """`compiles` counts the runs of a compiler."""
+
+    def __init__(self, complain: Callable[[str], None] = lambda _: None) -> None:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._slots = asyncio.Semaphore(self.cores)
-        self._workers: dict[tuple[str, str], WorkerProcess] = {}
+        self.workers = Workers()
+        self.disk = DiskCache(complain)
+        self.turns = Turns(self.cores)
+        self.compiles = 0
+        self._shared = SharedWork[Build]()
         self._results: OrderedDict[str, Build] = OrderedDict()
 
-    def worker(self, python: str, driver: str) -> WorkerProcess:
-        """Started if it is not running, which is also how a dead one is replaced."""
-        if (worker := self._workers.get((python, driver))) is None or worker.is_dead:
-            worker = self._workers[python, driver] = WorkerProcess(python, driver, _SECONDS_TO_START)
-        return worker
-
     async def close(self) -> None:
-        workers, self._workers = list(self._workers.values()), {}
         self._results.clear()
-        await asyncio.gather(*(worker.close() for worker in workers))
+        self.disk.close()
+        await self.workers.close()
 
-    async def build(
-        self,
-        plan: Plan,
-        specialization: Specialization,
-        order: Order,
-        on_progress: Callable[[Build | None], None] = lambda _: None,
-    ) -> Build:
-        """`on_progress` gets None when the build leaves the queue, then its early stages as a `Build`."""
+    async def build(self, request: Request, specialization: Specialization) -> Build:
+        plan, order = request.plan, request.order
         if order.python is None or not hasattr(os, "fork"):
-            why = f"no interpreter has `{order.package}`; name one with `--python` or the `python` setting"
-            return Build(specialization, Status.UNAVAILABLE, reason=why)
-        worker = self.worker(order.python, order.package)
-        try:
-            compiler = await worker.compiler()
-        except Unavailable as error:
-            return Build(specialization, Status.UNAVAILABLE, reason=str(error))
-        if plan.obstacle:
-            return Build(specialization, Status.UNDETERMINED, compiler, plan.obstacle)
-        async with self._slots:
-            on_progress(None)
-            return await _Attempts(self, plan, order, on_progress).settle(specialization)
-
-    async def compile(
-        self, plan: Plan, specialization: Specialization, order: Order, on_front_end: Callable[[Build], None]
-    ) -> Build:
-        """One run of the compiler, with no retry."""
-        assert order.python
-        worker = self.worker(order.python, order.package)
-        try:
-            compiler = await worker.compiler()
-        except Unavailable as error:
-            return Build(specialization, Status.UNAVAILABLE, reason=str(error))
-        job = kernel_job(plan, specialization, order)
-        key = hashlib.sha256(json.dumps([order.python, compiler, job]).encode()).hexdigest()
-        if known := self._results.get(key):
-            self._results.move_to_end(key)
-            return replace(known, specialization=specialization)
-        report: Report = {}
-
-        def receive(new: Report) -> None:
-            is_first = new.get("front_end") and not report.get("front_end")
-            outcomes.accumulate(report, new)
-            if is_first:
-                on_front_end(outcomes.partial_build(specialization, compiler, report))
-
-        end = await worker.run(job, order.seconds, receive)
-        build = outcomes.partial_build(specialization, compiler, report)
-        build = outcomes.finished_build(build, report, end, order.seconds)
-        if build.status in (Status.OK, Status.ERROR):
-            self._results[key] = build
-            self._forget_oldest()
-        return build
-
-    def _forget_oldest(self) -> None:
-        size = sum(len(text) for build in self._results.values() for text in build.ir.values())
-        while len(self._results) > _REMEMBERED or (size > _REMEMBERED_CHARACTERS and len(self._results) > 1):
-            size -= sum(map(len, self._results.popitem(last=False)[1].ir.values()))
-
-    def model_worker(self) -> WorkerProcess:
-        """It runs in our own interpreter and gets only data, so it needs no trust."""
-        if (python := own_interpreter("mlir")) is None:
-            raise Unavailable("MLIR's Python bindings have no build for this platform")
-        return self.worker(python, "model")
-
-    async def model(self, job: ModelJob) -> tuple[str, Report]:
-        """The name and version of MLIR, and its report. Does not wait for builds."""
-        worker = self.model_worker()
-        version = await worker.compiler()
-        report: Report = {}
-        end = await worker.run(job, _SECONDS_FOR_MODEL, lambda new: outcomes.accumulate(report, new))
-        if not report.get("complete"):
-            last_words = end["output"].strip().rpartition("\n")[2]
-            raise Unavailable(f"MLIR could not build the model: {last_words or end['detail']}")
-        return version, report
-
-
-@dataclass(frozen=True)
-class _Attempts:
-    builder: Builder
-    plan: Plan
-    order: Order
-    on_front_end: Callable[[Build], None]
-
-    async def _compile(self, specialization: Specialization) -> Build:
-        return await self.builder.compile(self.plan, specialization, self.order, self.on_front_end)
-
-    async def settle(self, specialization: Specialization) -> Build:
-        build, repairs = await self._compile(specialization), 0
+            return Build(specialization, Status.UNAVAILABLE, reason=order.compiler.how_to_get)
+        if obstacle := plan.obstacle(specialization):
+            return Build(specialization, Status.UNDETERMINED, reason=obstacle)
+        build, repairs = await self._compile(request, specialization), 0
         while build.failure and build.status is not Status.TIMEOUT:
-            blame = self.plan.blame(build)
+            blame = plan.blame(build)
             if blame.doubt is None:
                 break
             is_unmoved = bool(blame.retries)
             for retry in blame.retries[: None if build.failure.in_front_end else _RETRIES_PAST_FRONT_END]:
-                other = await self._compile(retry)
+                other = await self._compile(request, retry)
                 if other.status is Status.OK or (
                     repairs < _MOST_REPAIRS and _progress(other) > _progress(build)
                 ):
@@ -167,7 +85,74 @@ class _Attempts:
                 return replace(
                     build, status=status, doubt=blame.doubt, reason=f"{build.reason}; {blame.doubt}"
                 )
-        return build
+        typos = (t for t in build.typos if plan.blame(replace(build, failure=t)).doubt is None)
+        return replace(build, typos=tuple(typos))
+
+    async def until_one_works(self, request: Request, first: Build) -> AsyncIterator[Build]:
+        """The configurations after a first one that the tuner would skip."""
+        plan, last, start = request.plan, first, first.specialization
+        for other in plan.specializations(start.target, all_configs=True) if plan.tuner_skips(first) else ():
+            if other.pin == start.pin and other.config and plan.tuner_skips(last):
+                yield (last := await self.build(request, other))
+
+    async def explored(self, request: Request, build: Build) -> Build:
+        """With what the front end says once sizes that merely happen to be equal are made to differ."""
+        other = request.plan.distinct_sizes(build.specialization) if build.status is Status.OK else None
+        if other is None:
+            return build
+        order = replace(request.order, depth=Depth.IR, stages=())
+        failure = (await self._compile(Request(request.plan, order, request.urgency), other)).failure
+        return replace(build, fragility=request.plan.fragility(failure, other) if failure else None)
+
+    async def _compile(self, request: Request, specialization: Specialization) -> Build:
+        """One run of the compiler, with no retry."""
+        order = request.order
+        assert order.python
+        fingerprint = self.workers.fingerprint(order.python, order.compiler.package)
+        job = kernel_job(request.plan, specialization, order)
+        spelt = json.dumps([order.python, fingerprint, job])
+        key = hashlib.sha256(f"{spelt}{switches(spelt)}".encode()).hexdigest()
+        is_lasting = fingerprint is not None and request.plan.slice.is_self_contained
+        build = self._results.get(key) or (self.disk.get(key) if is_lasting else None)
+        if build is None:
+            build = await self._shared.run(key, lambda: self._run(request, specialization, job, fingerprint))
+            if is_lasting and build.status in (Status.OK, Status.ERROR):
+                self.disk.put(key, build)
+        if build.status in (Status.OK, Status.ERROR):
+            self._remember(key, build)
+        return replace(build, specialization=specialization)
+
+    async def _run(
+        self, request: Request, specialization: Specialization, job: KernelJob, fingerprint: str | None
+    ) -> Build:
+        order, report = request.order, Report()
+        assert order.python
+
+        def receive(new: Report) -> None:
+            is_first = new.get("front_end") and not report.get("front_end")
+            outcomes.accumulate(report, new)
+            if is_first:
+                request.on_progress(outcomes.partial_build(specialization, compiler, report))
+
+        async with self.turns.take(request.urgency):
+            worker = self.workers.get(order.python, order.compiler.name, fingerprint)
+            try:
+                compiler = await worker.compiler()
+            except Unavailable as error:
+                return Build(specialization, Status.UNAVAILABLE, reason=str(error))
+            request.on_progress(None)
+            self.compiles += 1
+            end = await worker.run(job, order.seconds, receive)
+        return outcomes.finished_build(
+            outcomes.partial_build(specialization, compiler, report), report, end, order.seconds
+        )
+
+    def _remember(self, key: str, build: Build) -> None:
+        self._results[key] = build
+        self._results.move_to_end(key)
+        size = sum(len(text) for known in self._results.values() for text in known.ir.values())
+        while len(self._results) > _REMEMBERED or (size > _REMEMBERED_CHARACTERS and len(self._results) > 1):
+            size -= sum(map(len, self._results.popitem(last=False)[1].ir.values()))
 
 
 def _progress(build: Build) -> tuple[int, ...]:
@@ -175,29 +160,3 @@ def _progress(build: Build) -> tuple[int, ...]:
     if build.failure is None or build.status is not Status.ERROR:
         return (1,) if build.status is Status.CRASHED else ()
     return (0, *(frame.line for frame in build.failure.frames)) if build.failure.in_front_end else (1,)
-
-
-def kernel_job(plan: Plan, specialization: Specialization, order: Order) -> KernelJob:
-    return {
-        "modules": plan.slice.modules,
-        "module": plan.slice.module,
-        "kernel": plan.slice.kernel,
-        "arguments": {argument.name: _encoded(argument.value) for argument in specialization.arguments},
-        "options": {option.name: _encoded(option.value) for option in specialization.options},
-        "target": specialization.target,
-        "depth": order.depth,
-        "stages": list(order.stages),
-    }
-
-
-def _encoded(value: ArgumentValue) -> Mapping[str, str] | list[object] | float | str | None:
-    match value:
-        case Pointer(dtype):
-            return {"pointer": dtype}
-        case Scalar(dtype):
-            return {"scalar": dtype}
-        case DType(name):
-            return {"dtype": name}
-        case tuple():
-            return [_encoded(item) for item in value]
-    return value

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import importlib.metadata
 import importlib.util
 import os
@@ -19,22 +21,45 @@ def find_interpreter(package: str, project: Path | None, editors_choice: str | N
         *(str(p / "bin" / "python") for p in prefixes),
     ):
         # By the package and not its metadata: other distributions, such as pytorch-triton, bring it too.
-        if Path(python).exists() and any(any((site / package).glob("*")) for site in _sites(python)):
+        if Path(python).exists() and any(any((site / package).glob("*")) for site in sites_of(python)):
             return python
     return own_interpreter(package)
 
 
 def installed_version(python: str, package: str) -> str | None:
     """From the metadata beside an interpreter, which is not run."""
-    sites = list(map(str, _sites(python)))
+    sites = list(map(str, sites_of(python)))
     named = importlib.metadata.distributions(name=package, path=sites)
     others = importlib.metadata.distributions(path=sites)
     bringing = (found for found in others if package in (found.read_text("top_level.txt") or "").split())
     return next((found.version for found in chain(named, bringing)), None)
 
 
-def _sites(python: str) -> list[Path]:
-    return sorted(Path(python).parent.parent.glob("lib/python3*/site-packages"))
+def sites_of(python: str) -> list[Path]:
+    """Where an interpreter's packages are, with the folders that `.pth` files add."""
+    sites = sorted(Path(python).parent.parent.glob("lib/python3*/*-packages"))
+    listings = (path for site in sites for path in site.glob("*.pth"))
+    lines = (
+        (path.parent, line) for path in listings for line in path.read_text(errors="replace").splitlines()
+    )
+    return [*sites, *(site / line for site, line in lines if line and os.path.isdir(site / line))]
+
+
+def fingerprint(python: str, package: str) -> str | None:
+    """Changes with any file of a package. None if the package is not found beside the interpreter."""
+    folder = next((site / package for site in sites_of(python) if (site / package).is_dir()), None)
+    return folder_fingerprint(folder) if folder else None
+
+
+def folder_fingerprint(top: Path) -> str:
+    stamps = []
+    for folder, inner, files in os.walk(top):
+        inner[:] = sorted(set(inner) - {"__pycache__", "include"})
+        for name in sorted(files):
+            with contextlib.suppress(OSError):
+                status = os.stat(f"{folder}/{name}")
+                stamps.append((folder, name, status.st_size, status.st_mtime_ns))
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
 def own_interpreter(package: str) -> str | None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from tileglass.builds.targets import TARGETS
+from tileglass.builds.targets import TARGETS, Target, occupancy
 from tileglass.core import Build, Decision, Failure, Local, Location, Resources, Specialization, Status
-from tileglass.worker.protocol import End, Report
+from tileglass.ir.mlir_text import read_mlir
+from tileglass.worker.protocol import End, ErrorReport, Report, ResourceReport
 
 _MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
 _FATAL = re.compile(
@@ -16,6 +19,7 @@ _FATAL = re.compile(
 _PASS = re.compile(r"Pipeline failed while executing \[(?:.*, )?`(\w+)`")
 # MLIR may catch an abort inside a pass, and pass it off as an ordinary failure.
 _CAUGHT_ABORT = re.compile(r"A signal was caught while processing|Assertion .* failed|LLVM ERROR")
+_BUFFER = re.compile(r"-> !ttg\.memdesc<((?:\d+x)+)b?[fi](\d+)")
 _PTXAS = re.compile(r"^ptxas.*(?:error|fatal)\s*: (.*)", re.MULTILINE)
 
 
@@ -32,9 +36,7 @@ def partial_build(specialization: Specialization, compiler: str, report: Report)
         specialization,
         Status.OK,
         compiler,
-        resources=Resources(**measured, shared_limit=TARGETS[specialization.target].shared_limit)
-        if measured
-        else None,
+        resources=_resources(measured, TARGETS[specialization.target]) if measured else None,
         ir=report.get("ir", {}),
         decisions=tuple(
             Decision(Location(*d["place"]), frozenset(d["outcomes"]), tuple((n, t) for n, t in d["yields"]))
@@ -45,16 +47,40 @@ def partial_build(specialization: Specialization, compiler: str, report: Report)
             for v in report.get("values", [])
         ),
         unresolved=report.get("unresolved", {}),
+        typos=tuple(map(_failure, report.get("typos", []))),
     )
+
+
+def _resources(measured: ResourceReport, target: Target) -> Resources:
+    registers, shared, columns = measured["registers"], measured["shared_bytes"], measured["tensor_columns"]
+    return Resources(
+        registers,
+        measured["spill_bytes"],
+        shared,
+        target.shared_limit,
+        columns,
+        target.tensor_limit,
+        occupancy(target, measured["warps"], registers, shared, columns) if measured["warps"] else None,
+        measured["uses_matrix_units"],
+        tuple(_buffers(measured["allocations"])),
+    )
+
+
+def _buffers(allocations: str) -> Iterator[tuple[Location, int]]:
+    for line in read_mlir(allocations).lines:
+        if line.places and (found := _BUFFER.search(line.text)):
+            yield line.places[-1], math.prod(map(int, found[1].split("x")[:-1])) * max(int(found[2]), 8) // 8
+
+
+def _failure(error: ErrorReport) -> Failure:
+    return Failure(error["message"], tuple(Location(*f) for f in error["frames"]), error["in_front_end"])
 
 
 def finished_build(build: Build, report: Report, end: End, seconds: float) -> Build:
     if "unsupported" in report:
         return replace(build, status=Status.UNDETERMINED, reason=report["unsupported"])
     if error := report.get("error"):
-        failure = Failure(
-            error["message"], tuple(Location(*f) for f in error["frames"]), error["in_front_end"]
-        )
+        failure = _failure(error)
         failure = failure if failure.in_front_end else _from_output(failure, end["output"])
         if _CAUGHT_ABORT.search(end["output"]):
             failure = replace(failure, message=f"the compiler crashed ({failure.message})")

@@ -21,6 +21,7 @@ from tileglass.worker import protocol
 from tileglass.worker.protocol import End, Report
 
 _LAUNCH = Path(protocol.__file__).with_name("launch.py")
+IDLE_SECONDS = 600
 _LONGEST_LINE = 1 << 29
 _log = logging.getLogger(__name__)
 
@@ -44,11 +45,13 @@ class WorkerProcess:
         self._ids = itertools.count()
         self._last_words: deque[str] = deque(maxlen=1)
         self._ready: asyncio.Future[str | Unavailable] = asyncio.get_running_loop().create_future()
+        self._is_stopping = False
+        self._idle: asyncio.TimerHandle | None = None
         self._life = asyncio.create_task(self._live(driver, seconds_to_start))
 
     @property
     def is_dead(self) -> bool:
-        return self._life.done()
+        return self._is_stopping or self._life.done()
 
     async def compiler(self) -> str:
         """Its name and version, once it is ready for jobs."""
@@ -65,6 +68,7 @@ class WorkerProcess:
             return _lost()
         number = next(self._ids)
         self._jobs[number] = entry = _Job(on_report, asyncio.get_running_loop().create_future())
+        self._watch_idleness()
         self._send({"id": number, "job": job, "seconds": seconds})
         try:
             return await entry.end
@@ -72,9 +76,18 @@ class WorkerProcess:
             self._send({"id": number, "cancel": True})
             raise
 
-    async def close(self) -> None:
+    def stop(self) -> None:
+        self._is_stopping = True
         self._life.cancel()
+
+    async def close(self) -> None:
+        self.stop()
         await asyncio.wait([self._life])
+
+    def _watch_idleness(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        self._idle = None if self._jobs else asyncio.get_running_loop().call_later(IDLE_SECONDS, self.stop)
 
     def _send(self, message: dict[str, object]) -> None:
         if self._process and self._process.stdin and not self._process.stdin.is_closing():
@@ -144,6 +157,7 @@ class WorkerProcess:
             return
         if "compiler" in message:
             self._ready.set_result(message["compiler"])
+            self._watch_idleness()
         elif "unavailable" in message:
             self._ready.set_result(
                 Unavailable(f"{self._python} cannot load the compiler: {message['unavailable']}")
@@ -154,6 +168,7 @@ class WorkerProcess:
                 job.on_report(message["report"])
             elif "end" in message:
                 del self._jobs[message["id"]]
+                self._watch_idleness()
                 if not job.end.done():
                     job.end.set_result(message["end"])
 

@@ -17,13 +17,16 @@ import click
 from tileglass.builds.builder import Builder
 from tileglass.cli import machine_formats, text_format
 from tileglass.core import Depth, UserError
+from tileglass.dsls.registry import traced_functions
 from tileglass.source.module import Module
 from tileglass.workspace import trust
-from tileglass.workspace.batch import Batch, CheckedFile, load
+from tileglass.workspace.batch import Batch, CheckedFile
 from tileglass.workspace.checker import Checker, Checkers
-from tileglass.workspace.files import python_files, write_atomically
+from tileglass.workspace.files import parsed, python_files, read_kernels, write_atomically
 from tileglass.workspace.fixing import fix_all
+from tileglass.workspace.kept_reports import KeptReports
 from tileglass.workspace.orders import Context, context_for, folder_of
+from tileglass.workspace.reports import FileReport, with_helpers_errors
 from tileglass.workspace.settings import Settings
 
 _FORMATS = {
@@ -52,24 +55,73 @@ def note(message: str) -> None:
 
 
 def run_check(paths: list[Path], options: CheckOptions) -> int:
-    # Syntax trees stay to the end, and the collector would spend a third of the run going over them.
+    # Syntax trees are many small objects, which the collector would spend a third of the run going over.
     gc.set_threshold(200_000, 50)
-    files, all_read, checkers = [], True, Checkers(options.settings, note)
-    for path in python_files(paths):
+    run = _Run(options)
+    reports = with_helpers_errors(asyncio.run(run.all(python_files(paths))))
+    if not options.diff and (text := _FORMATS[options.style](reports)):
+        click.echo(text)
+    return int(run.has_unread or any(finding.is_fault for report in reports for finding in report.findings))
+
+
+class _Run:
+    def __init__(self, options: CheckOptions) -> None:
+        self._options = options
+        self._checkers = Checkers(options.settings, note)
+        self._builder = Builder(note)
+        self._batch = Batch(self._builder, options.depth, slice(None) if options.all_configs else None)
+        self._kept = KeptReports(self._builder, (options.depth, options.all_configs))
+        self._contexts: dict[Path, Context | None] = {}
+        self._in_hand = asyncio.Semaphore(2 * self._builder.cores)
+        self._builds = options.depth is not Depth.NONE and not options.diff
+        self.has_unread = False
+
+    async def all(self, paths: list[Path]) -> list[FileReport]:
+        if self._builds and not self._options.settings.trusted:
+            _ask_for_trust(paths)
         try:
-            if loaded := load(path):
-                checker = checkers.of(path)
-                files.append(CheckedFile(path, _fixed(path, *loaded, checker, options), checker))
-        except UserError as error:
-            click.echo(f"error: {error}", err=True)
-            all_read = False
-    if options.depth is not Depth.NONE and not options.diff:
-        contexts = _Consent(options.settings).contexts(files)
-        asyncio.run(_build(contexts, options))
-    results = [(file, file.findings()) for file in files]
-    if not options.diff and (report := _FORMATS[options.style](results)):
-        click.echo(report)
-    return int(not all_read or any(finding.is_fault for _, findings in results for finding in findings))
+            with _progress(len(paths) if self._builds else 0) as advance:
+                reports = await asyncio.gather(*(self._one(path, advance) for path in paths))
+        finally:
+            await self._builder.close()
+        return [report for report in reports if report]
+
+    async def _one(self, path: Path, advance: Callable[[], None]) -> FileReport | None:
+        async with self._in_hand:
+            try:
+                return await self._report(path)
+            except UserError as error:
+                click.echo(f"error: {error}", err=True)
+                self.has_unread = True
+                return None
+            finally:
+                advance()
+
+    async def _report(self, path: Path) -> FileReport | None:
+        if (read := read_kernels(path)) is None:
+            return None
+        options, checker, context = self._options, self._checkers.of(path), self._context(path.resolve())
+        if context and not options.fix and (kept := self._kept.get(path, read[0], context)):
+            return kept
+        file = CheckedFile(path, _fixed(path, parsed(path, read[0]), read[1], checker, options), checker)
+        if context:
+            await asyncio.gather(*(self._batch.build(file, kernel, context) for kernel in file.kernels))
+        if not file.version.traced:
+            return None
+        report = file.report()
+        if context:
+            self._kept.put(file, report, context)
+        return report
+
+    def _context(self, path: Path) -> Context | None:
+        """None if the file may not be built."""
+        if self._builds and path.parent not in self._contexts:
+            settings = self._options.settings
+            may_build = settings.trusted or trust.is_trusted(path)
+            self._contexts[path.parent] = (
+                context_for(path, folder_of(path), settings, note) if may_build else None
+            )
+        return self._contexts.get(path.parent)
 
 
 def _fixed(path: Path, module: Module, encoding: str, checker: Checker, options: CheckOptions) -> Module:
@@ -90,42 +142,32 @@ def _fixed(path: Path, module: Module, encoding: str, checker: Checker, options:
     return fixed
 
 
-class _Consent:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-
-    def contexts(self, files: list[CheckedFile]) -> dict[CheckedFile, Context]:
-        """For the files that may be built."""
-        found = {}
-        for file in files:
-            path = file.path.resolve()
-            runs_code = any(kernel.traced.dsl.compiler for kernel in file.kernels)
-            if file.kernels and (self._settings.trusted or self._is_trusted(path, ask=runs_code)):
-                found[file] = context_for(path, folder_of(path), self._settings, note)
-        return found
-
-    def _is_trusted(self, path: Path, ask: bool) -> bool:
-        folder, trusted = folder_of(path), trust.is_trusted(path)
-        if trusted is None and ask and sys.stdin.isatty() and sys.stderr.isatty():
+def _ask_for_trust(paths: list[Path]) -> None:
+    """Once for each folder that has something to build, and only on a terminal."""
+    settled: set[Path] = set()
+    for path in map(Path.resolve, paths):
+        folder = folder_of(path)
+        if folder in settled or (trusted := trust.is_trusted(path)) or not _has_something_to_build(path):
+            continue
+        settled.add(folder)
+        if trusted is None and sys.stdin.isatty() and sys.stderr.isatty():
             trusted = click.confirm(f"Building runs code from {folder}. Trust this folder?", err=True)
             trust.remember(folder, trusted)
-        if not trusted and ask:
+        if not trusted:
             note(
                 f"{folder} is not trusted, so only the source was checked; "
                 "to build, pass --compile gpu or run `tileglass trust`"
             )
-        return bool(trusted)
 
 
-async def _build(contexts: dict[CheckedFile, Context], options: CheckOptions) -> None:
-    builder = Builder()
-    batch = Batch(builder, options.depth, slice(None) if options.all_configs else None)
-    work = [(file, kernel, context) for file, context in contexts.items() for kernel in file.kernels]
+def _has_something_to_build(path: Path) -> bool:
     try:
-        with _progress(len(work)) as advance:
-            await asyncio.gather(*(batch.build(*each, advance) for each in work))
-    finally:
-        await builder.close()
+        read = read_kernels(path)
+        return bool(
+            read and any(t.is_entry and t.dsl.compiler for t in traced_functions(parsed(path, read[0])))
+        )
+    except UserError:
+        return False
 
 
 @contextmanager
@@ -136,7 +178,7 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = ("building kernels", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    columns = ("checking files", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=total)
         yield lambda: progress.advance(task)

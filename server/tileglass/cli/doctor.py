@@ -64,7 +64,7 @@ async def _rows(path: Path, flags: Settings, builder: Builder) -> AsyncIterator[
     for dsl in DSLS:
         yield await _dsl_row(dsl, settings, folder, is_trusted or flags.python is not None, builder)
     try:
-        yield "MLIR", f"{await builder.model_worker().compiler()}, for the model", None
+        yield "MLIR", f"{await builder.workers.mlir().compiler()}, for the model", None
     except Unavailable as error:
         yield (
             "MLIR",
@@ -84,6 +84,10 @@ async def _dsl_row(dsl: Dsl, settings: Settings, folder: Path, may_run: bool, bu
         found = installed_version(python, package) or "of unknown version"
         return dsl.title, f"{package} {found} in {python}, which was not started", None
     try:
-        return dsl.title, f"{await builder.worker(python, package).compiler()} in {python}", None
+        return (
+            dsl.title,
+            f"{await builder.workers.get(python, dsl.compiler.name).compiler()} in {python}",
+            None,
+        )
     except Unavailable as error:
         return dsl.title, str(error), advice

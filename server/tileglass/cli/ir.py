@@ -19,8 +19,9 @@ from tileglass.ir.stages import STAGES, read_stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
-from tileglass.workspace.batch import Batch, CheckedFile, KernelResult, load
+from tileglass.workspace.batch import Batch, CheckedFile, KernelResult
 from tileglass.workspace.checker import Checkers
+from tileglass.workspace.files import parsed, read_kernels
 from tileglass.workspace.ir_view import default_stage, heading
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.settings import Settings
@@ -28,8 +29,8 @@ from tileglass.workspace.settings import Settings
 
 def run_ir(place: str, name: str | None, stage: str | None, config: int, settings: Settings) -> int:
     path, line = _split(place)
-    loaded = load(path)
-    file = CheckedFile(path, loaded[0], Checkers(settings, note).of(path)) if loaded else None
+    loaded = read_kernels(path)
+    file = CheckedFile(path, parsed(path, loaded[0]), Checkers(settings, note).of(path)) if loaded else None
     if file is None or not file.version.traced:
         raise UserError(f"{path} has no kernel")
     context = context_for(path.resolve(), folder_of(path.resolve()), settings, note)
@@ -78,7 +79,7 @@ class _Printer:
     at_line: Traced | None
 
     async def run(self, kernels: list[KernelResult], context: Context) -> int:
-        builder = Builder()
+        builder = Builder(note)
         stages = (self.stage,) if self.stage else previews.PREVIEW_STAGES
         batch = Batch(
             builder,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
@@ -16,16 +17,16 @@ _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 
 
 def as_json(results: Results) -> str:
-    diagnostics = [_diagnostic(file.path, finding) for file, findings in results for finding in findings]
+    diagnostics = [_diagnostic(file.path, finding) for file in results for finding in file.findings]
     kernels = [
         {
             "path": str(file.path),
-            "name": kernel.traced.function.name,
-            "line": kernel.traced.function.node.lineno,
-            "dsl": kernel.traced.dsl.name,
+            "name": kernel.name,
+            "line": kernel.line,
+            "dsl": kernel.dsl,
             "builds": [_build(build) for build in kernel.builds],
         }
-        for file, _ in results
+        for file in results
         for kernel in file.kernels
     ]
     return json.dumps({"diagnostics": diagnostics, "kernels": kernels}, indent=1)
@@ -64,8 +65,16 @@ def _build(build: Build) -> dict[str, object]:
         "guessed": specialization.guessed,
         **{
             name: getattr(build.resources, name, None)
-            for name in ("registers", "spill_bytes", "shared_bytes", "shared_limit")
+            for name in (
+                "registers",
+                "spill_bytes",
+                "shared_bytes",
+                "shared_limit",
+                "tensor_columns",
+                "uses_matrix_units",
+            )
         },
+        "occupancy": asdict(used.occupancy) if (used := build.resources) and used.occupancy else None,
     }
 
 
@@ -81,9 +90,9 @@ def as_github(results: Results) -> str:
         return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
     lines = []
-    for file, findings in results:
+    for file in results:
         path = data(file.path.as_posix()).replace(":", "%3A").replace(",", "%2C")
-        for finding in findings:
+        for finding in file.findings:
             span, level = finding.span, _GITHUB_LEVELS.get(finding.severity, "notice")
             place = f"file={path},line={span.line},endLine={span.end_line}"
             if span.line == span.end_line:
@@ -108,8 +117,8 @@ def as_sarif(results: Results) -> str:
                 for number, r in enumerate(finding.related)
             ],
         }
-        for file, findings in results
-        for finding in findings
+        for file in results
+        for finding in file.findings
     ]
     pages = {code: explanation(code) for code in codes()}
     rules = [{"id": code, "help": {"text": text, "markdown": text}} for code, text in pages.items()]

@@ -12,12 +12,12 @@ from pathlib import Path
 import click
 from rich.cells import cell_len
 
-from tileglass.core import Finding, Fix, Severity, Span, Status
+from tileglass.core import Finding, Fix, Severity, Span
 from tileglass.source.text import Text
-from tileglass.workspace.batch import CheckedFile
+from tileglass.workspace.reports import FileReport
 from tileglass.workspace.status import status_line
 
-Results = list[tuple[CheckedFile, list[Finding]]]
+Results = list[FileReport]
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan", Severity.HINT: "cyan"}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
@@ -28,10 +28,8 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 
 def render(results: Results) -> str:
-    blocks = [
-        render_finding(file.path, file.text, finding) for file, findings in results for finding in findings
-    ]
-    if statuses := [line for file, _ in results for line in _statuses(file)]:
+    blocks = [render_finding(file.path, file.text, finding) for file in results for finding in file.findings]
+    if statuses := [line for file in results for line in _statuses(file)]:
         blocks.append("\n".join(statuses))
     return "\n\n".join([*blocks, _summary(results)])
 
@@ -98,22 +96,20 @@ def _changes(text: Text, fix: Fix) -> Iterator[str]:
             yield _style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
 
 
-def _statuses(file: CheckedFile) -> Iterator[str]:
+def _statuses(file: FileReport) -> Iterator[str]:
     for kernel in file.kernels:
-        function = kernel.traced.function
         for build in kernel.builds:
             is_explained = build.failure is not None or build.reason is None
             line = status_line(build) + ("" if is_explained else f": {build.reason}")
-            is_good = build.status is Status.OK and (build.resources is None or build.resources.fits)
-            colour = "green" if is_good else "red" if "✗" in line else None
-            place = _style(f"{file.path}:{function.node.lineno} ")
-            yield f"{place}{_style(function.name, bold=True)}  {_style(line, colour)}"
+            colour = "green" if build.works else "red" if "✗" in line else None
+            place = _style(f"{file.path}:{kernel.line} ")
+            yield f"{place}{_style(kernel.name, bold=True)}  {_style(line, colour)}"
 
 
 def _summary(results: Results) -> str:
-    counts = Counter(finding.severity for _, findings in results for finding in findings if finding.is_fault)
-    kernels = sum(len(file.kernels) for file, _ in results)
-    files = sum(bool(file.version.traced) for file, _ in results)
+    counts = Counter(finding.severity for file in results for finding in file.findings if finding.is_fault)
+    kernels = sum(len(file.kernels) for file in results)
+    files = len(results)
     found = (
         " and ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "no faults"
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tileglass.core import Build, Finding, Specialization
+from tileglass.core import Build, Failure, Finding, Span, Specialization
 from tileglass.flow.profile import Profile, Release
 from tileglass.rules.rule import Rule
 from tileglass.source.mentions import Mentions
@@ -40,39 +40,56 @@ class Blame:
     proven_by_retries: bool = False
 
 
-class Plan(Protocol):
-    """How to build one kernel."""
+class Plan:
+    """How to build one kernel.
 
-    @property
-    def slice(self) -> Slice: ...
+    `sources` has every module that it was made from. `findings` say what is wrong with the kernel's
+    pins, with lines counted from its `def`. `configs` has the place of each of a tuner's configurations,
+    if it is in the kernel's own file.
+    """
 
-    @property
-    def sources(self) -> Sequence[Module]:
-        """Every module that it was made from."""
+    slice: Slice
+    sources: Sequence[Module]
+    findings: Sequence[Finding] = ()
+    is_tuned = False
+    configs: Sequence[Span | None] = ()
 
-    @property
-    def findings(self) -> Sequence[Finding]:
-        """What is wrong with the kernel's pins, with lines counted from its `def`."""
+    def targets(self, wanted: Sequence[str]) -> Sequence[str]:
+        return wanted
 
-    @property
-    def obstacle(self) -> str | None:
+    def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
+        """Pin by pin."""
+        raise NotImplementedError
+
+    def obstacle(self, specialization: Specialization) -> str | None:
         """Why it cannot be built, if so."""
+        return None
 
-    @property
-    def is_tuned(self) -> bool:
-        """Whether a tuner may skip a configuration that fails."""
-
-    def specializations(self, target: str, all_configs: bool) -> list[Specialization]: ...
-
-    def blame(self, build: Build) -> Blame: ...
+    def blame(self, build: Build) -> Blame:
+        raise NotImplementedError
 
     def pin(self, specialization: Specialization) -> str:
         """What follows `# tileglass:` in a comment that asks for this build."""
+        return ""
+
+    def tuner_skips(self, build: Build) -> bool:
+        """Whether a tuner passes over a configuration that ends like this."""
+        return False
+
+    def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
+        """A variant that would show up swapped axes, which equal sizes hide."""
+        return None
+
+    def fragility(self, failure: Failure, variant: Specialization) -> Failure | None:
+        """What is worth telling of that variant's failure."""
+        return None
 
 
 class Compiler(Protocol):
+    name: str
+    """Of its driver."""
     package: str
-    """Its import name, which is also the name of its driver."""
+    how_to_get: str
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan: ...
 

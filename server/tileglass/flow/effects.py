@@ -177,6 +177,7 @@ class Effects:
             is_shared = helper is None or (helper.path is None and is_global(source))
             return place if source and is_shared else None
 
+        copied = set[str]()
         for step in summary.steps:
             through = Through(helper, step.line) if helper else None
             if isinstance(step, Handover):
@@ -189,12 +190,13 @@ class Effects:
             elif (place := ours(step.place)) is None:
                 continue
             elif not step.is_store:
-                if helper and (step.place[1] or place[0] != "self"):
+                if helper and place[0] not in copied and (step.place[1] or place[0] != "self"):
                     self._read(call, place)
             elif self._is_python_store(place, is_certain=False) or (helper is None and not place[1]):
                 if helper and self._value_at((place[0], ())).type in ("list", "dict"):
                     is_to_copy = self._state.profile.copies_containers(helper, step.headers)
                     through = Through(helper, step.line, is_to_copy)
+                    copied |= {place[0]} if is_to_copy else set()
                 self._change(call, place, through)
 
     def _summary(self, closure: Closure) -> Summary:

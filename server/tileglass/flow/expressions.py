@@ -12,6 +12,7 @@ from tileglass.flow.graph import Asker, Truth, Write
 from tileglass.flow.state import State
 from tileglass.flow.values import (
     BOOL,
+    COMPILE_TIME,
     CONTAINERS,
     FUNCTION,
     UNKNOWN,
@@ -100,8 +101,13 @@ class Expressions:
             return self._profile.attribute(owner, node.attr)
         key = self.value(node.slice)
         if owner.type in CONTAINERS:
+            self.note_index(owner, node)
             return python_values.item(owner, node.slice, key)
         return self._profile.subscript(owner, node.slice, key)
+
+    def note_index(self, owner: Value, node: ast.Subscript) -> None:
+        if owner.type in ("list", "tuple") and self._values[node.slice].stage is Stage.RUN:
+            self._graph.truths.append(Truth(node.slice, "index", node, self._state.site))
 
     def owner(self, node: ast.expr, access: Access) -> Value:
         """What is in front of an attribute or a key, of which only `access` is read."""
@@ -136,7 +142,7 @@ class Expressions:
         operand = self.value(node.operand)
         if isinstance(node.op, ast.USub) and isinstance(operand.constant, int | float):
             return operand._replace(constant=-operand.constant)
-        return operand._replace(constant=None)
+        return python_values.NUMBER if operand == COMPILE_TIME else operand._replace(constant=None)
 
     def _compare(self, node: ast.Compare) -> Value:
         left, results = self.value(node.left), []
@@ -146,6 +152,7 @@ class Expressions:
                 self._graph.operators[node] = self._state.site
                 results.append(BOOL)
             elif isinstance(operator, ast.In | ast.NotIn):
+                self._graph.operators[node] = self._state.site
                 results.append(BOOL if left.stage is Stage.COMPILE else UNKNOWN)
             else:
                 results.append(self._profile.compare(operator, left, right))

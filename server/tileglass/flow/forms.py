@@ -30,6 +30,8 @@ class Forms:
 
     def region_of(self, name: ast.expr) -> Region | None:
         source = self._state.scope.get(name.id) if isinstance(name, ast.Name) else None
+        if isinstance(source, Merge) and source.region.handle and source.region.handle.name == source.name:
+            return source.region  # `as loop` is bound inside the loop.
         return self._handles.get(source) if source else None
 
     def _defined(self, node: ast.expr) -> ast.expr:

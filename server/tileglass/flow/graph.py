@@ -21,7 +21,16 @@ Binder = Literal[
     "parameter", "assignment", "walrus", "loop", "with", "definition", "comprehension", "call", "other"
 ]
 Asker = Literal[
-    "if", "while", "conditional expression", "and", "or", "not", "chained comparison", "filter", "assert"
+    "if",
+    "while",
+    "conditional expression",
+    "and",
+    "or",
+    "not",
+    "chained comparison",
+    "filter",
+    "assert",
+    "index",
 ]
 INDEX = "<index>"
 """The key under which a loop's handle offers its counter."""
@@ -183,7 +192,7 @@ class Site(NamedTuple):
 
 
 class Truth(NamedTuple):
-    """A run-time value of which Python wants a bool. `whole` is the statement or expression that does."""
+    """A run-time value of which Python wants a bool or an index. `whole` is the statement or expression that does."""
 
     node: ast.expr
     asker: Asker
@@ -219,7 +228,7 @@ class Graph:
     calls: dict[ast.Call, tuple[str | None, Site]] = field(default_factory=dict)
     """With the qualified name of what each calls."""
     operators: dict[ast.BoolOp | ast.Compare, Site] = field(default_factory=dict)
-    """`and`, `or` and `is`."""
+    """`and`, `or`, `is` and `in`."""
     truths: list[Truth] = field(default_factory=list)
     exits: list[Site] = field(default_factory=list)
     closure_calls: list[ClosureCall] = field(default_factory=list)

@@ -18,7 +18,7 @@ class Stage(Enum):
 Shape = tuple[str, ...]
 """Each dimension as it is spelt, or "?". A scalar has none."""
 SOME_BLOCK: Shape = ("…",)
-"""Not a scalar, and of unknown rank."""
+"""Of several elements, and of unknown rank."""
 
 
 class Value(NamedTuple):
@@ -132,7 +132,7 @@ def broadcast(left: Shape | None, right: Shape | None) -> Shape | None:
     if left == ():
         return right
     if left is None or right is None or SOME_BLOCK in (left, right):
-        return SOME_BLOCK if left or right else None
+        return SOME_BLOCK if any(size != "1" for size in (*(left or ()), *(right or ()))) else None
     rank = max(len(left), len(right))
     pairs = zip(*(("1",) * (rank - len(shape)) + shape for shape in (left, right)), strict=True)
     return tuple(b if a in ("1", b) else a if b == "1" else "?" for a, b in pairs)

@@ -17,6 +17,7 @@ from tileglass.workspace.ir_view import Selection
 from tileglass.workspace.lenses import Lens, lenses
 
 SHOW_IR = "tileglass.showIr"
+BUILD_ALL = "tileglass.buildConfigurations"
 ASK_TRUST = "tileglass.askTrust"
 
 
@@ -47,10 +48,16 @@ def answer_requests(server: LanguageServer, client: Client) -> None:
             types.CodeLens(positions.range(lens.span), _command(document, lens)) for lens in lenses(document)
         ]
 
+    @server.command(BUILD_ALL)
+    def build_all(uri: str, kernel: str) -> None:
+        if (document := session.documents.get(uri)) and (builds := document.kernels.get(kernel)):
+            session.scheduler.build_all(document, builds)
+
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def inlay_hint(params: types.InlayHintParams) -> list[types.InlayHint]:
         if (document := session.documents.get(params.text_document.uri)) is None or document.version is None:
             return []
+        session.look_at(document)
         settings = await session.settings(document)
         positions = Positions(document.text, client.encoding)
         return [
@@ -68,6 +75,8 @@ def answer_requests(server: LanguageServer, client: Client) -> None:
 def _command(document: Document, lens: Lens) -> types.Command:
     if document.is_untrusted and document.path:
         return types.Command(title=lens.title, command=ASK_TRUST, arguments=[{"uri": document.uri}])
+    if lens.builds_all:
+        return types.Command(title=lens.title, command=BUILD_ALL, arguments=[document.uri, lens.kernel])
     selection = Selection(lens.kernel, target=lens.target, config=lens.config)
     return types.Command(
         title=lens.title, command=SHOW_IR, arguments=[{"uri": document.uri, **asdict(selection)}]

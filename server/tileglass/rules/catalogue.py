@@ -53,4 +53,5 @@ def check_all(flow: Flow, rules: Iterable[Rule]) -> list[Finding]:
             findings += rule.findings(flow)
         except Exception:
             _log.exception("rule %s failed on %s", rule.code, flow.function.name)
-    return list({finding.span: finding for finding in reversed(findings)}.values())[::-1]
+    by_place = {finding.span: finding for finding in reversed(findings)}
+    return list({(f.span.line, f.message): f for f in by_place.values()}.values())[::-1]

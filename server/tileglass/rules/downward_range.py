@@ -14,6 +14,7 @@ from tileglass.flow.profile import Fault
 from tileglass.flow.values import Stage
 from tileglass.rules.rule import Rule
 from tileglass.source import syntax
+from tileglass.source.helpers import Home
 from tileglass.source.rewrite import Rewrite, fresh_name, operand
 
 
@@ -39,12 +40,22 @@ def _is_negative(flow: Flow, step: ast.expr) -> bool:
     if isinstance(constant := flow.value(step).constant, int | float):
         return constant < 0
     match flow.defined(step):
+        case ast.Name(name) as free if flow.source(free) is None:
+            return flow.names.ask(_is_negative_global, name)
         case ast.UnaryOp(ast.USub(), size):
             return not _is_negative(flow, size)
         case ast.BinOp(ast.Constant(0), ast.Sub(), size):
             return not _is_negative(flow, size)
         case ast.BinOp(left, ast.Mult(), right):
             return _is_negative(flow, left) != _is_negative(flow, right)
+    return False
+
+
+def _is_negative_global(home: Home, name: str) -> bool:
+    found = home.find((name,))
+    match [binding.statement for binding in found.bindings] if found else []:
+        case [ast.Assign([ast.Name()], ast.UnaryOp(ast.USub(), ast.Constant()))]:
+            return True
     return False
 
 

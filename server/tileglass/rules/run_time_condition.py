@@ -12,10 +12,13 @@ from tileglass.flow.values import Stage
 from tileglass.rules.rule import Rule
 from tileglass.source.rewrite import operand
 
+_INDEX = "a Python list or tuple needs a compile-time index. Unroll the loop, or use a tensor"
+
 
 def check(flow: Flow) -> Iterator[Fault]:
     for truth in flow.graph.truths:
-        if consequence := flow.profile.truth(truth):
+        is_index = truth.asker == "index"
+        if consequence := _INDEX if is_index else flow.profile.truth(truth):
             message = f"`{ast.unparse(truth.node)}` is known only at run time: {consequence}"
             yield Fault(truth.node, message, fix=_bitwise(flow, truth.whole))
     for call, (name, _) in flow.graph.calls.items():

@@ -25,6 +25,8 @@ def check(flow: Flow) -> Iterator[Fault]:
         if region.form and region.handle and region.kind != "while" and not _is_handed_on(flow, region):
             yield from _unread_results(flow, region, region.handle.name)
             yield from _unread_arguments(flow, region, region.handle.name)
+        elif region.form and isinstance(region.node, ast.For):
+            yield from _unread_target(flow, region, region.node)
 
 
 def _is_handed_on(flow: Flow, region: Region) -> bool:
@@ -48,6 +50,16 @@ def _names(region: Region) -> Iterator[tuple[str, str, ast.Call]]:
                     yield key, key, call
                 elif isinstance(initial := region.form.carried.get(key), ast.Name):
                     yield key, initial.id, call
+                elif region.kind == "if" and not region.results and isinstance(kept := values[key], ast.Name):
+                    yield key, kept.id, call
+            for key, initial in region.form.carried.items():
+                if (
+                    key.isidentifier()
+                    and key in values
+                    and isinstance(initial, ast.Name)
+                    and initial.id != key
+                ):
+                    yield key, initial.id, call
 
 
 def _is_from_before(region: Region, source: Source | None) -> bool:
@@ -57,13 +69,16 @@ def _is_from_before(region: Region, source: Source | None) -> bool:
 
 def _unread_results(flow: Flow, region: Region, handle: str) -> Iterator[Fault]:
     last = max([region.node, *(arm.node for arm in region.arms)], key=syntax.last_line)
-    for key, (name, call) in {key: (name, call) for key, name, call in _names(region)}.items():
+    seen = set()
+    for key, name, call in _names(region):
         # A carried value that only the loop needs may start from a name that goes on being used.
-        if _is_taken(region, key, is_inside=False) or (name != key and not _is_sole_purpose(call, region)):
+        is_meant = name == key or region.kind == "if" or _is_sole_purpose(call, region)
+        if key in seen or _is_taken(region, key, is_inside=False) or not is_meant:
             continue
         later = (r for r in flow.graph.uses if r.node.id == name and r.node.lineno > syntax.last_line(last))
         read = next((r for r in later if _is_from_before(region, r.source) and _can_see(region, r)), None)
         if read:
+            seen.add(key)
             spelling = flow.profile.read_back(handle, region, key, is_inside=False)
             rewrite = Rewrite(flow.text, flow.function.node)
             rewrite.after(last, [f"{rewrite.indent_of(last)}{name} = {spelling}"], rank=0)
@@ -98,8 +113,7 @@ def _unread_arguments(flow: Flow, region: Region, handle: str) -> Iterator[Fault
         if flow.source(yielded) is initial:
             continue
         if name != key:
-            operands = getattr(flow.defined(yielded), "args", [])
-            reads = [read for read in reads if read.node in operands[:1]]
+            reads = [read for read in reads if _accumulates(flow, yielded, read, initial)]
         if reads:
             spelling = flow.profile.read_back(handle, region, key, is_inside=True)
             message = (
@@ -109,6 +123,35 @@ def _unread_arguments(flow: Flow, region: Region, handle: str) -> Iterator[Fault
             edits = tuple(Edit(flow.text.span(read.node), spelling) for read in reads)
             fix = Fix(f"Read `{spelling}`", edits, safe=name == key)
             yield Fault(reads[0].node, message, ((call, "the next value is yielded here"),), fix)
+
+
+def _accumulates(flow: Flow, yielded: ast.expr, read: Read, initial: Source) -> bool:
+    """Whether the next value is made from a seed. To combine an offset with something new is no fault."""
+    made = flow.defined(yielded)
+    operands = [made.left, made.right] if isinstance(made, ast.BinOp) else getattr(made, "args", [])
+    seed = getattr(initial, "expression", None)
+    is_seed = isinstance(seed, ast.Call) and "const" in ast.unparse(seed.func).lower()
+    is_first = isinstance(made, ast.Call) and read.node in operands[:1]
+    return len(operands) == 2 and (is_first or (is_seed and read.node in operands))
+
+
+def _unread_target(flow: Flow, region: Region, node: ast.For) -> Iterator[Fault]:
+    """For a generator that hands out the counter, the carried value and the result."""
+    assert region.form
+    match node.target, list(region.form.carried.values()), region.arms[0].yields:
+        case ast.Tuple([_, ast.Name(carried), _]), [ast.Name(name) as given], [(call, {"0": yielded})]:
+            initial = flow.source(given)
+        case _:
+            return
+    if initial and not any(read.node.id == carried for read in flow.graph.reads.values()):
+        for read in flow.reads_of(initial):
+            if region.holds(read.arm) and _accumulates(flow, yielded, read, initial):
+                message = (
+                    f"`{name}` is the loop's initial value, silently the same in every iteration. "
+                    f"The carried one is `{carried}`"
+                )
+                fix = Fix(f"Read `{carried}`", (Edit(flow.text.span(read.node), carried),), safe=False)
+                yield Fault(read.node, message, ((call, "the next value is yielded here"),), fix)
 
 
 RULE = Rule("stale-value", check)

@@ -39,7 +39,8 @@ def check(flow: Flow) -> Iterator[Found]:
 def _change(write: Write) -> str:
     place = syntax.spell((write.name, write.access[:-1] if write.access[-1] is None else write.access))
     if write.through:
-        return f"the change that `{write.through.helper.name}` makes to `{place}`"
+        called = ast.unparse(getattr(write.target, "func", write.target))
+        return f"the change that `{called}` makes to `{place}`"
     if write.binder == "call":
         return f"the change to `{place}`"
     store = f"store to `{ast.unparse(write.target)}`"

@@ -56,14 +56,19 @@ def _fault(flow: Flow, read: Read, region: Region) -> Iterator[Fault]:
     is_everywhere = region.kind == "if" and {region.arm_around(write.arm) for write in writes} == set(
         region.arms
     )
-    where = "the branches of a run-time `if`" if is_everywhere else "one branch of a run-time `if`"
-    advice, fix = f"Bind it before the `{region.kind}`", None
-    if region.test.stage is Stage.COMPILE and (fix := profile.at_compile_time(flow, region)):
+    where = "the branches of a run-time `if`" if is_everywhere else "a branch of a run-time `if`"
+    # It has to be bound before every region that the read is outside of.
+    outer = [
+        arm.region for arm in around(region.parent) if arm.region.is_native and not arm.region.holds(read.arm)
+    ]
+    first = outer[-1] if outer else region
+    advice = f"Bind it before the `{first.kind}` on line {first.node.lineno}"
+    if fix := profile.at_compile_time(flow, region):
         advice = fix.title
     elif zero := name if is_global else next(filter(None, (profile.zero(flow, w) for w in writes)), None):
         is_overwritten = None not in writes_behind(read.source)
-        edits = inserted_before(flow.text, region.node, f"{name} = {zero}")
-        title = f"Bind `{name}` before the `{region.kind}`"
+        edits = inserted_before(flow.text, first.node, f"{name} = {zero}")
+        title = f"Bind `{name}` before the `{first.kind}`"
         fix = Fix(title, edits, safe=is_overwritten) if edits else None
     yield Fault(
         read.node,

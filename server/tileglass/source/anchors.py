@@ -10,6 +10,7 @@ from tileglass.core import Location, Span
 from tileglass.source import syntax
 from tileglass.source.module import Function, Module
 from tileglass.source.slices import Slice, functions_in
+from tileglass.source.text import LineMap
 
 Written = ast.stmt | ast.expr
 
@@ -49,6 +50,11 @@ class Anchors:
                     if written.col_offset == start and location.end_column in (None, written.end_col_offset):
                         return anchor
         return on_line[0][1]
+
+    def follow(self, span: Span) -> Span | None:
+        """Where a span of the kernel's file, as it was when sliced, is now."""
+        then = self._slice.sources[0]
+        return span if then is self.home else LineMap(then.text, self.home.text).follow(span)
 
     @property
     def kernel(self) -> Function:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tileglass.source import syntax
 from tileglass.source.library import MOST_ITEMS, OPERATORS, Library, apply
@@ -19,6 +19,7 @@ from tileglass.source.values import (
     Closure,
     Known,
     Launch,
+    Made,
     Method,
     Shape,
     Symbol,
@@ -55,6 +56,10 @@ class Evaluator:
         self._block(frame, after)
         return self._value(frame, expression)
 
+    def evaluate_with(self, module: Module, expression: ast.expr, names: Mapping[str, Known]) -> Known:
+        self._steps = _STEPS_PER_READING
+        return self._value(_Frame(module, dict(names)), expression)
+
     def call(self, function: Known, arguments: Sequence[Known]) -> Known:
         self._steps = _STEPS_PER_READING
         return self._call(function, arguments, {})
@@ -85,6 +90,8 @@ class Evaluator:
     def _bound(self, module: Module, name: str, bindings: list[Binding]) -> Known:
         if origin := bindings[0].imported:
             return self._imported(module, origin)
+        if isinstance(members := bindings[-1].statement, ast.ClassDef):
+            return self._members(module, members)
         if isinstance(bindings[-1].statement, ast.FunctionDef):
             return Known(Closure(bindings[-1].statement, module), certain=len(bindings) == 1)
         frame = _Frame(module, {})
@@ -92,6 +99,16 @@ class Evaluator:
         self._block(frame, module.touching[name])
         self._launches = launches
         return frame.names.get(name, UNKNOWN)
+
+    def _members(self, module: Module, node: ast.ClassDef) -> Known:
+        """A class as its constants. The members of an enum of numbers or strings act as their values."""
+        frame = _Frame(module, {})
+        self._block(frame, (statement for statement in node.body if isinstance(statement, ast.Assign)))
+        is_opaque = (
+            any(ast.unparse(base).rpartition(".")[2] == "Enum" for base in node.bases)
+            and len(node.bases) == 1
+        )
+        return Known(Made(node.name, (), {n: k.doubted(not is_opaque) for n, k in frame.names.items()}))
 
     def _imported(self, module: Module, origin: str) -> Known:
         is_library = origin.partition(".")[0] in self._library.packages
@@ -104,6 +121,8 @@ class Evaluator:
         return known
 
     def _attribute(self, owner: Known, name: str) -> Known:
+        if isinstance(owner.value, Made) and name in owner.value.keywords:
+            return owner.value.keywords[name].doubted(owner.certain)
         if not isinstance(owner.value, Module):
             return self._library.attribute(owner, name)
         if name in owner.value.scope.bindings and not is_unknown(known := self._global(owner.value, name)):
@@ -201,6 +220,8 @@ class Evaluator:
                 filler = self._library.size if isinstance(known.value, Shape) else UNKNOWN
                 for position, element in enumerate(elements):
                     self._bind(frame, element, known.value[position] if fits else filler)
+            case ast.Attribute(owner, name) if isinstance(made := self._value(frame, owner).value, Made):
+                made.keywords[name] = known
             case ast.Subscript(ast.Name(name) as owner, index):
                 table, key = self._value(frame, owner), self._value(frame, index)
                 if isinstance(table.value, dict) and isinstance(key.value, int | str):
@@ -362,7 +383,10 @@ class Evaluator:
             return UNKNOWN
         if not complete:
             arguments += [UNKNOWN]
-        return self._call(self._value(frame, call.func), arguments, keywords).doubted(complete)
+        result = self._call(self._value(frame, call.func), arguments, keywords).doubted(complete)
+        if isinstance(result.value, Made) and result.value.place is None:
+            return Known(replace(result.value, place=(frame.module, call)), result.certain)
+        return result
 
     def _call(self, function: Known, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
         match function.value:

@@ -46,6 +46,7 @@ class Class:
     is_plain: bool = False
     methods: tuple[tuple[str, Helper], ...] = ()
     mutators: frozenset[str] = frozenset()
+    is_dataclass: bool = False
 
     def method(self, name: str) -> Helper | None:
         return next((helper for known, helper in self.methods if known == name), None)
@@ -128,7 +129,9 @@ def _class(home: Home, module: Module, scope: Scope, node: ast.ClassDef, depth: 
         inherited = _class_at(home, found, depth + 1)
         methods += inherited.methods if inherited else ()
         is_plain = is_plain and inherited is not None and inherited.is_plain
-    return Class(node.name, is_plain, tuple(methods))
+    decorators = [scope.qualified(syntax.callee(decorator)) for decorator in node.decorator_list]
+    is_dataclass = decorators == ["dataclasses.dataclass"] and not node.bases
+    return Class(node.name, is_plain, tuple(methods), is_dataclass=is_dataclass)
 
 
 def mutable_globals(home: Home, _: None) -> tuple[tuple[str, str], ...]:

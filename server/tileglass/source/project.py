@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import copy
+import re
 import sys
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tileglass.source.module import Module, Unparsable
 from tileglass.source.text import Text, read_source
+
+Stamp = tuple[int, int] | None
+"""Tells the versions of a file apart. None is no file."""
+_IMPORTS_DSL = re.compile(r"^(import|from) (triton|cutlass|ptodsl)\b", re.MULTILINE)
+_MOST_FILES = 400
 
 
 class Project:
@@ -15,19 +23,36 @@ class Project:
 
     def __init__(self, opened: Callable[[Path], Module | None] = lambda _: None) -> None:
         self._opened = opened
-        self._parsed: dict[Path, tuple[tuple[int, int], Module | None]] = {}
+        self._parsed: OrderedDict[Path, tuple[Stamp, Module | None]] = OrderedDict()
+        self._sites: Sequence[Path] = ()
+        self.looked_at: dict[Path, Stamp] | None = None
+
+    def view(self, sites: Sequence[Path]) -> Project:
+        """The same files, and the kernel code that is installed in `sites`."""
+        view = copy.copy(self)
+        view._sites = sites
+        return view
+
+    def recording(self) -> Project:
+        """The same files, with a note in `looked_at` of each that is asked for."""
+        view = copy.copy(self)
+        view.looked_at = {}
+        return view
 
     def load(self, path: Path) -> Module | None:
         """A file, or a folder as a package without `__init__.py`. None if it cannot be read."""
         if module := self._opened(path):
             return module
-        try:
-            status = path.stat()
-        except OSError:
+        stamp = stamp_of(path)
+        if self.looked_at is not None:
+            self.looked_at[path] = stamp
+        if stamp is None:
             return None
-        stamp = (status.st_mtime_ns, status.st_size)
         if path not in self._parsed or self._parsed[path][0] != stamp:
             self._parsed[path] = stamp, _parse(path)
+        self._parsed.move_to_end(path)
+        if len(self._parsed) > _MOST_FILES:
+            self._parsed.popitem(last=False)
         return self._parsed[path][1]
 
     def find(self, importer: Module, name: str) -> tuple[Module, list[str]] | None:
@@ -41,9 +66,32 @@ class Project:
             return (package, parts) if package else None
         if parts[0] in sys.stdlib_module_names:
             return None
-        for folder in _search_path(importer.path, parts[0]):
-            if module := self._child(folder, parts[0]):
+        folders = _search_path(importer.path, parts[0])
+        sites = [
+            f
+            for f in folders
+            if f.name.endswith("-packages") and not importer.path.is_relative_to(f / parts[0])
+        ]
+        for folder in folders:
+            if folder not in sites and (module := self._child(folder, parts[0])):
                 return module, parts[1:]
+        return next(filter(None, (self._installed(site, parts) for site in (*sites, *self._sites))), None)
+
+    def _installed(self, site: Path, parts: list[str]) -> tuple[Module, list[str]] | None:
+        """Only a module that is written for a DSL, or a name that is passed on from one."""
+        count = next((n for n in range(len(parts), 0, -1) if _exists(site.joinpath(*parts[:n]))), 0)
+        module = self._child(site.joinpath(*parts[: count - 1]), parts[count - 1]) if count else None
+        if module is None or _IMPORTS_DSL.search(module.text.string):
+            return (module, parts[count:]) if module else None
+        origins = [b.imported for name in parts[count:][:1] for b in module.scope.bindings.get(name, [])]
+        relative = origins[0] if len(origins) == 1 and origins[0] else ""
+        package = parts[:count] if module.path and module.path.name == "__init__.py" else parts[: count - 1]
+        if (
+            relative.startswith(".")
+            and not relative.startswith("..")
+            and package + relative[1:].split(".") != parts
+        ):
+            return self._installed(site, package + relative[1:].split("."))
         return None
 
     def submodule(self, package: Module, name: str) -> Module | None:
@@ -62,6 +110,18 @@ class Project:
 
     def _package(self, folder: Path) -> Module | None:
         return self.load(folder / "__init__.py") or (self.load(folder) if folder.is_dir() else None)
+
+
+def stamp_of(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _exists(stem: Path) -> bool:
+    return stem.is_dir() or stem.with_name(f"{stem.name}.py").exists()
 
 
 def project_root(path: Path) -> Path | None:

@@ -13,12 +13,16 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tileglass.source import syntax
 from tileglass.source.module import Binding, Function, Module, Scope
 from tileglass.source.project import Project
-from tileglass.worker.protocol import Step
+from tileglass.worker.protocol import TORCH_STAND_IN, Step
 
+_READS_OUTSIDE = re.compile(
+    r"\b(open|read_text|read_bytes|import_module|subprocess|random|time|metadata)[.(]"
+)
 Decorators = Callable[[Function], list[ast.expr]]
 """The decorators that a function keeps in a slice."""
 
@@ -41,6 +45,11 @@ class Slice:
     chunks: dict[str, Chunk]
     unresolved: dict[str, str]
     sources: tuple[Module, ...]
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        """False if it may read a file or a clock, which its text then says nothing of."""
+        return not any(_READS_OUTSIDE.search(chunk.code) for chunk in self.chunks.values())
 
 
 def slice_kernel(kernel: Function, project: Project, package: str, decorators: Decorators) -> Slice:
@@ -155,6 +164,8 @@ class _Slicer:
             alone = copy.copy(statement)
             alone.names = [binding.alias]
             self._import(module, statement, name, ast.unparse(alone))
+        elif origin == "torch":
+            self._import(module, statement, name, f"import {TORCH_STAND_IN} as {name}")
         elif (found := self._project.find(module, origin)) and (line := self._link(*found, name, rest)):
             self._import(module, statement, name, line)
         else:
@@ -293,7 +304,8 @@ class _Slicer:
         called = (syntax.root(call.func) for call in ast.walk(node) if isinstance(call, ast.Call))
         origins = (scope.qualified(name) for name in called if isinstance(name, ast.Name))
         return any(
-            origin is None or not (self._is_importable(origin) or hasattr(builtins, origin))
+            origin is None
+            or not (self._is_importable(origin) or origin == "torch" or hasattr(builtins, origin))
             for origin in origins
         )
 

@@ -50,7 +50,8 @@ class Made:
 
     name: str
     arguments: tuple[Known, ...]
-    keywords: Mapping[str, Known]
+    keywords: dict[str, Known]
+    place: tuple[Module, ast.Call] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

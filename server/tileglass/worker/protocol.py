@@ -10,6 +10,9 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
+TORCH_STAND_IN = "tileglass_torch"
+"""What a slice imports in place of torch."""
+
 Place = tuple[str, int, "int | None", "int | None"]
 """A slice's file name, a line from 1, and columns from 0 to start and end at, if known."""
 
@@ -33,7 +36,10 @@ class Step(TypedDict, total=False):
 
 
 class KernelJob(TypedDict):
-    """Arguments are JSON values, lists for tuples, or {"pointer" | "scalar" | "dtype": name}."""
+    """Arguments are JSON values, lists for tuples, or {"pointer" | "scalar" | "dtype": name}.
+
+    An array is {"array": dtype, "shape": sizes}.
+    """
 
     modules: dict[str, list[Step]]
     module: str
@@ -89,6 +95,18 @@ class ValueReport(TypedDict):
     types: list[str]
 
 
+class ResourceReport(TypedDict):
+    """`allocations` is MLIR: the ops that allocate shared memory, and the module's locations."""
+
+    registers: int
+    spill_bytes: int
+    shared_bytes: int
+    tensor_columns: int
+    warps: int
+    uses_matrix_units: bool | None
+    allocations: str
+
+
 class Report(TypedDict, total=False):
     """Part of a job's result. `ir` adds to the stages so far; other keys replace earlier ones."""
 
@@ -96,7 +114,8 @@ class Report(TypedDict, total=False):
     ir: dict[str, str]
     decisions: list[DecisionReport]
     values: list[ValueReport]
-    resources: dict[str, int]
+    resources: ResourceReport
+    typos: list[ErrorReport]
     error: ErrorReport
     unsupported: str
     front_end: bool

@@ -11,8 +11,10 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from types import ModuleType
+from typing import Any
 
-from .protocol import Step
+from . import torch_stand_in
+from .protocol import TORCH_STAND_IN, Step
 
 _COMPUTED = "it comes from the project's own code, which may depend on the machine"
 _CONDITIONAL = "its definition depends on a condition that may depend on the machine"
@@ -24,10 +26,12 @@ class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, modules: dict[str, list[Step]]) -> None:
         self._modules = modules
         self.files: dict[str, str] = {}
+        self.namespaces: dict[str, dict[str, Any]] = {}
         self.unresolved: dict[str, str] = {}
 
     def load(self, name: str) -> ModuleType:
         sys.meta_path.insert(0, self)
+        sys.modules[TORCH_STAND_IN] = torch_stand_in
         return importlib.import_module(name)
 
     def find_spec(
@@ -80,7 +84,7 @@ class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def _execute(self, step: Step, module: ModuleType) -> bool:
         code, file = step["code"], step["file"]
-        self.files[file] = code
+        self.files[file], self.namespaces[file] = code, vars(module)
         # Compilers read a function's source through `inspect`, which finds it here.
         linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
         try:

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tileglass.builds.builder import Builder
-from tileglass.core import Build, Depth, Finding, Specialization, Status, UserError
+from tileglass.builds.builder import Builder, Request
+from tileglass.core import Build, Depth, Finding, Specialization, Status
 from tileglass.dsls.dsl import Plan, Traced
-from tileglass.dsls.registry import may_have_kernels
 from tileglass.source.anchors import Anchors
-from tileglass.source.module import Module, Unparsable
-from tileglass.source.text import Text, read_source
+from tileglass.source.module import Module
+from tileglass.source.text import Text
 from tileglass.workspace.build_findings import build_findings, merged
 from tileglass.workspace.checker import Checker
 from tileglass.workspace.document import Version
 from tileglass.workspace.orders import Context
 from tileglass.workspace.planning import make_plan
+from tileglass.workspace.reports import FileReport, KernelReport
+from tileglass.workspace.source_lane import SourceLane
 
 
 @dataclass
@@ -26,6 +26,8 @@ class KernelResult:
     traced: Traced
     builds: list[Build] = field(default_factory=list)
     plan: Plan | None = None
+    others: list[Build] = field(default_factory=list)
+    """Of the configurations that were built only to learn whether any of them works."""
 
 
 class CheckedFile:
@@ -34,7 +36,8 @@ class CheckedFile:
     def __init__(self, path: Path, module: Module, checker: Checker) -> None:
         self.path = path
         self.checker = checker
-        self.version = Version(module, checker.lane())
+        self.project = checker.project.recording()
+        self.version = Version(module, SourceLane(self.project, checker.release))
         self.kernels = [KernelResult(traced) for traced in self.version.entries]
 
     @property
@@ -48,23 +51,18 @@ class CheckedFile:
         source, built = self.version.findings, []
         for kernel in self.kernels:
             if plan := kernel.plan:
+                function, builds = kernel.traced.function, [*kernel.builds, *kernel.others]
                 built += build_findings(
-                    kernel.traced.function, plan, self.anchors(plan), kernel.builds, source
+                    function, plan, self.anchors(plan), builds, source, self.checker.settings
                 )
         return self.checker.wanted(merged(source, built), self.text)
 
-
-def load(path: Path) -> tuple[Module, str] | None:
-    """A file's module and encoding; None if it mentions no DSL."""
-    try:
-        if not may_have_kernels(path.read_bytes().decode("latin-1")):
-            return None
-        text, encoding = read_source(path)
-        return Module(Text(text), path.resolve()), encoding
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from error
-    except (SyntaxError, UnicodeError, Unparsable) as error:
-        raise UserError(f"cannot check {path}: {error}") from error
+    def report(self) -> FileReport:
+        kernels = [
+            KernelReport(k.traced.function.name, k.traced.function.node.lineno, k.traced.dsl.name, k.builds)
+            for k in self.kernels
+        ]
+        return FileReport(self.path, self.text.string, self.findings(), kernels)
 
 
 class Batch:
@@ -80,31 +78,25 @@ class Batch:
         # Planning runs just ahead of building, so that the cores are busy from the start.
         self._in_hand = asyncio.Semaphore(2 * builder.cores)
 
-    async def build(
-        self,
-        file: CheckedFile,
-        kernel: KernelResult,
-        context: Context,
-        on_done: Callable[[], None] = lambda: None,
-    ) -> None:
+    async def build(self, file: CheckedFile, kernel: KernelResult, context: Context) -> None:
         dsl, targets = kernel.traced.dsl, context.settings.build_targets
         if dsl.compiler is None:
             why = f"tileglass does not run {dsl.title}'s compiler; it checks the source and shows the model"
             kernel.builds = [
                 Build(Specialization((), (), t), Status.UNAVAILABLE, reason=why) for t in targets
             ]
-        else:
-            async with self._in_hand:
-                order = context.order(dsl.compiler, self._depth, self._stages)
-                plan = kernel.plan = make_plan(
-                    dsl.compiler, kernel.traced.function, file.checker.project, file.version.mentions
-                )
-                wanted = [
-                    s
-                    for target in targets
-                    for s in plan.specializations(target, self._configs is not None)[
-                        self._configs or slice(None)
-                    ]
-                ]
-                kernel.builds = await asyncio.gather(*(self._builder.build(plan, s, order) for s in wanted))
-        on_done()
+            return
+        async with self._in_hand:
+            order = context.order(dsl.compiler, self._depth, self._stages)
+            plan = kernel.plan = make_plan(order, kernel.traced.function, file.project, file.version.mentions)
+            request, chosen = Request(plan, order), self._configs or slice(None)
+            wanted = [
+                s
+                for t in plan.targets(targets)
+                for s in plan.specializations(t, self._configs is not None)[chosen]
+            ]
+            kernel.builds = await asyncio.gather(*(self._builder.build(request, s) for s in wanted))
+            if kernel.builds and not self._stages:
+                kernel.builds[0] = await self._builder.explored(request, kernel.builds[0])
+            for first in kernel.builds if self._configs is None else ():
+                kernel.others += [build async for build in self._builder.until_one_works(request, first)]

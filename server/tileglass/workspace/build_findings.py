@@ -3,36 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from tileglass.core import Build, Finding, Related, Severity, Span, Status
+from tileglass.core import Build, Failure, Finding, Related, Severity, Span, Status
 from tileglass.dsls.dsl import Plan
 from tileglass.source.anchors import Anchors
 from tileglass.source.module import Function
-from tileglass.workspace.status import byte_size
+from tileglass.workspace.resource_findings import config_span, is_hopeless, resource_findings
+from tileglass.workspace.settings import Settings
+
+_IN_HELPER = "it fails here, in `{}`"
 
 
 def build_findings(
-    kernel: Function, plan: Plan, anchors: Anchors, builds: Iterable[Build], source: list[Finding]
+    kernel: Function,
+    plan: Plan,
+    anchors: Anchors,
+    builds: Sequence[Build],
+    source: list[Finding],
+    settings: Settings,
 ) -> list[Finding]:
     """Leaves out what `source`, the source lane's findings for the file, already says."""
     found = [finding.shifted(kernel.node.lineno) for finding in plan.findings]
     for build in builds:
-        if build.failure:
-            finding = _failure(kernel, anchors, build)
-            if not _is_known(finding, build, anchors, source):
-                found.append(finding)
-        elif build.resources and not build.resources.fits:
-            is_certain = not build.specialization.guessed and not plan.is_tuned
-            target = build.specialization.target
-            needed, limit = byte_size(build.resources.shared_bytes), byte_size(build.resources.shared_limit)
-            outcome = "its launch will fail" if is_certain else "this configuration cannot be launched"
-            message = (
-                f"`{kernel.name}` needs {needed} of shared memory and {target} has {limit}, so {outcome}"
+        if build.failure and plan.tuner_skips(build) and not is_hopeless(plan, builds, build):
+            skipped = _placed(kernel, anchors, build.failure, "compile-error", Severity.INFO)
+            message = f"the tuner skips this configuration: {skipped.message}"
+            found.append(
+                replace(skipped, span=config_span(plan, anchors, build) or skipped.span, message=message)
             )
-            severity = Severity.ERROR if is_certain else Severity.INFO
-            found.append(Finding("out-of-shared-memory", severity, kernel.name_span, message))
-    return found
+        elif build.failure and not _is_known(
+            finding := _failure(kernel, anchors, build), build, anchors, source
+        ):
+            found += [finding, *_at_call(kernel, finding)]
+        for typo in build.typos:
+            found.append(_placed(kernel, anchors, typo, "compile-error", Severity.ERROR))
+        if build.fragility:
+            found.append(_placed(kernel, anchors, build.fragility, "needs-equal-sizes", Severity.HINT))
+    return [*found, *resource_findings(kernel, plan, anchors, builds, settings)]
 
 
 def merged(source: list[Finding], built: Iterable[Finding]) -> list[Finding]:
@@ -43,42 +53,65 @@ def merged(source: list[Finding], built: Iterable[Finding]) -> list[Finding]:
     return [*source, *distinct.values()]
 
 
-def _failure(kernel: Function, anchors: Anchors, build: Build) -> Finding:
-    assert build.failure
-    frames = [anchor for location in build.failure.frames if (anchor := anchors.find(location))]
+def in_helpers(findings: Iterable[Finding], path: Path) -> Iterator[tuple[Path, Finding]]:
+    """The errors of the file at `path` that arise in another file, as that one should show them."""
+    for finding in findings:
+        last = finding.related[-1] if finding.related else None
+        if last and last.path and finding.code == "compile-error" and last.message.startswith(_IN_HELPER[:8]):
+            call = Related(finding.span, "through this call", path)
+            yield last.path, replace(finding, span=last.span, related=(call,))
+
+
+def _placed(kernel: Function, anchors: Anchors, failure: Failure, code: str, severity: Severity) -> Finding:
+    frames = [anchor for location in failure.frames if (anchor := anchors.find(location))]
     here = next((frame for frame in reversed(frames) if frame.function.module is kernel.module), None)
     related = tuple(
         Related(
             frame.span,
-            f"it fails here, in `{frame.function.name}`" if frame is frames[-1] else "through this call",
+            failure.notes[number]
+            if number < len(failure.notes)
+            else _IN_HELPER.format(frame.function.name)
+            if frame is frames[-1]
+            else "through this call",
             None if frame.function.module is kernel.module else frame.function.module.path,
         )
-        for frame in frames
+        for number, frame in enumerate(frames)
         if frame is not here
     )
-    message = re.sub(r"\s*\n\s*", " ", build.reason or "").strip()
-    span = here.span if here else kernel.name_span
-    match build.status:
-        case Status.CRASHED:
-            return Finding(
-                "compiler-crash", Severity.INFO if build.doubt else Severity.ERROR, span, message, related
-            )
-        case Status.TIMEOUT:
-            return Finding("build-timeout", Severity.INFO, kernel.name_span, message)
-        case Status.UNDETERMINED:
-            return Finding("build-undetermined", Severity.HINT, span, message, related)
-    return Finding("compile-error", Severity.ERROR, span, message, related)
+    message = re.sub(r"\s*\n\s*", " ", failure.message).strip()
+    return Finding(code, severity, here.span if here else kernel.name_span, message, related)
+
+
+def _failure(kernel: Function, anchors: Anchors, build: Build) -> Finding:
+    assert build.failure
+    code, severity = {
+        Status.CRASHED: ("compiler-crash", Severity.INFO if build.doubt else Severity.ERROR),
+        Status.TIMEOUT: ("build-timeout", Severity.INFO),
+        Status.UNDETERMINED: ("build-undetermined", Severity.HINT),
+    }.get(build.status, ("compile-error", Severity.ERROR))
+    frames = () if build.status is Status.TIMEOUT else build.failure.frames
+    return _placed(
+        kernel, anchors, replace(build.failure, message=build.reason or "", frames=frames), code, severity
+    )
+
+
+def _at_call(kernel: Function, finding: Finding) -> Iterator[Finding]:
+    """For an error in a helper of the same file. It is one fault, and counts once."""
+    call = next((r for r in finding.related if r.path is None and kernel.covers(r.span.line)), None)
+    if call and finding.is_fault and not kernel.covers(finding.span.line):
+        related = (Related(finding.span, "it fails here"),)
+        yield Finding(finding.code, Severity.INFO, call.span, f"this call fails: {finding.message}", related)
 
 
 def _is_known(finding: Finding, build: Build, anchors: Anchors, source: list[Finding]) -> bool:
     assert build.failure
     for known in source:
         function = anchors.home.function_at(known.span.line)
-        if function is None or not anchors.covers(function):
+        if function is None or known.severity is not Severity.ERROR or not anchors.covers(function):
             continue
         # A write that is not carried makes IR that fails later, at some other line or at none.
         is_aftermath = not build.failure.in_front_end and build.status is not Status.TIMEOUT
         places = (known.span, *(related.span for related in known.related if related.path is None))
-        if known.severity is Severity.ERROR and (is_aftermath or any(map(finding.span.shares_line, places))):
+        if is_aftermath or any(map(finding.span.shares_line, places)):
             return True
     return False

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from tileglass.core import Argument, Origin, Specialization, Status
+from collections.abc import Iterator
+
+from tileglass.core import Argument, Origin, Resources, Specialization, Status
 from tileglass.workspace import markdown
 from tileglass.workspace.document import KernelBuilds, Slot
 from tileglass.workspace.previews import Preview
-from tileglass.workspace.status import byte_size, compiler_title
+from tileglass.workspace.resource_findings import buffers
+from tileglass.workspace.status import byte_size, compiler_title, differences
 
 _SOURCES = {
     "pin": "pinned",
@@ -16,6 +19,7 @@ _SOURCES = {
     "heuristic": "a heuristic",
     "use": "its use in the kernel",
     "retry": "what compiles",
+    "assertion": "a `static_assert`",
 }
 
 
@@ -31,10 +35,14 @@ def build_tables(builds: KernelBuilds) -> Preview:
         "registers",
         "spills",
         "shared memory",
+        "occupancy",
     ]
     rows = [[s.specialization.target, *n, *_figures(s)] for s, n in zip(builds.slots, numbers, strict=True)]
     parts = [markdown.table(header, rows)]
     parts += dict.fromkeys(markdown.code(s.build.reason) for s in builds.slots if s.build and s.build.reason)
+    parts += _notes(builds)
+    if builds.others:
+        parts.append(_configurations(builds))
     for number, arguments in enumerate(sets, 1):
         if arguments:
             title = f"arguments {number}" if len(sets) > 1 else "argument"
@@ -45,12 +53,52 @@ def build_tables(builds: KernelBuilds) -> Preview:
 
 def _figures(slot: Slot) -> list[str]:
     if slot.build is None or not slot.is_done:
-        return [slot.waiting, "", "", ""]
+        return [slot.waiting, "", "", "", ""]
     if slot.build.status is not Status.OK or (used := slot.build.resources) is None:
-        return [slot.build.status, "", "", ""]
+        return [slot.build.status, "", "", "", ""]
     shared = f"{byte_size(used.shared_bytes)} of {byte_size(used.shared_limit)}"
     spills = byte_size(used.spill_bytes) if used.spill_bytes else "none"
-    return ["ok" if used.fits else "does not fit", str(used.registers), spills, shared]
+    return ["ok" if used.fits else "does not fit", str(used.registers), spills, shared, _occupancy(used)]
+
+
+def _occupancy(used: Resources) -> str:
+    if used.occupancy is None or not used.fits:
+        return ""
+    return f"{used.occupancy.share:.0%}" + (
+        f", limited by {used.occupancy.limit}" if used.occupancy.share < 1 else ""
+    )
+
+
+def _notes(builds: KernelBuilds) -> Iterator[str]:
+    for slot in builds.slots:
+        used, notes = slot.build.resources if slot.build else None, []
+        if used and used.uses_matrix_units is not None:
+            notes.append(
+                f"The matrix product {'runs on' if used.uses_matrix_units else '**does not reach**'} the "
+                "tensor cores."
+            )
+        if used and used.tensor_columns:
+            notes.append(f"It takes {used.tensor_columns} of {used.tensor_limit} columns of tensor memory.")
+        if used and (lines := buffers(builds.anchors, used)):
+            listed = ", ".join(f"line {r.span.line} ({r.message.partition(' of')[0]})" for r in lines[:6])
+            notes.append(f"Shared memory goes to {listed}.")
+        if notes:
+            yield f"{slot.specialization.target}: {' '.join(notes)}"
+
+
+def _configurations(builds: KernelBuilds) -> str:
+    slots = sorted(
+        (*builds.slots, *builds.others),
+        key=lambda s: (s.specialization.target, s.specialization.pin, s.specialization.config or 0),
+    )
+    labels = differences([slot.specialization for slot in slots])
+    rows = [
+        [markdown.code(label), s.specialization.target, *_figures(s)]
+        for label, s in zip(labels, slots, strict=True)
+    ]
+    return markdown.table(
+        ["configuration", "target", "status", "registers", "spills", "shared memory", "occupancy"], rows
+    )
 
 
 def _rows(specialization: Specialization) -> tuple[tuple[str, str, str], ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from tileglass.builds.jobs import Order
 from tileglass.core import Build, Finding, Resources, Span, Specialization
 from tileglass.dsls.dsl import Plan, Traced
 from tileglass.dsls.registry import may_have_kernels, traced_functions
@@ -89,16 +90,20 @@ class Slot:
 class KernelBuilds:
     """`version` is the newest that the plan is known to be true of. `identity` tells equal work.
 
-    `earlier` is the last different plan that compiled, to compare with.
+    `earlier` is the last different plan that compiled, to compare with. `others` are the tuner's later
+    configurations that have been built, which are all of them if it `wants_all`.
     """
 
     key: str
     plan: Plan
     version: Version
+    order: Order
     identity: object
     slots: list[Slot]
     earlier: Plan | None = None
-    task: asyncio.Task[None] | None = None
+    others: list[Slot] = field(default_factory=list)
+    wants_all: bool = False
+    tasks: list[asyncio.Task[object]] = field(default_factory=list)
     anchors: Anchors = field(init=False)
 
     def __post_init__(self) -> None:
@@ -110,13 +115,7 @@ class KernelBuilds:
 
     def config_of(self, slot: Slot) -> int:
         """Its place among its target's configurations, which are listed pin by pin."""
-        same_target = [s for s in self.slots if s.specialization.target == slot.specialization.target]
-        if len(same_target) == 1:
-            return 0
-        per_pin = len(self.plan.specializations(slot.specialization.target, all_configs=True)) // len(
-            same_target
-        )
-        return per_pin * next(number for number, other in enumerate(same_target) if other is slot)
+        return slot.specialization.pin * max(len(self.plan.configs), 1)
 
     def advance(self, version: Version) -> bool:
         """Moves on to a newer version if the plan is still true of it."""
@@ -136,7 +135,7 @@ class KernelBuilds:
         )
 
     def succeeded_by(
-        self, plan: Plan, version: Version, identity: object, wanted: list[Specialization]
+        self, plan: Plan, version: Version, order: Order, identity: object, wanted: list[Specialization]
     ) -> KernelBuilds:
         figures: dict[str, list[Resources | None]] = {}
         for slot in self.slots:
@@ -145,11 +144,11 @@ class KernelBuilds:
         slots = [Slot(s, (figures.get(s.target) or [None]).pop(0)) for s in wanted]
         has_compiled = any(slot.build and slot.build.ir for slot in self.slots)
         earlier = self.plan if has_compiled and plan is not self.plan else self.earlier
-        return KernelBuilds(self.key, plan, version, identity, slots, earlier)
+        return KernelBuilds(self.key, plan, version, order, identity, slots, earlier)
 
     def cancel(self) -> None:
-        if self.task:
-            self.task.cancel()
+        for task in self.tasks:
+            task.cancel()
 
 
 class Document:
@@ -165,6 +164,9 @@ class Document:
         self.cell_imports: str | None = None
         self.context: Context | None = None
         self.checker: Checker | None = None
+        self.from_callers: dict[str, list[Finding]] = {}
+        """The errors that other documents' kernels meet in this one's helpers, by their URI."""
+        self.last_seen = 0.0
         self.lane = SourceLane(project)
         self._project = project
 
@@ -207,17 +209,24 @@ class Document:
             return []
         built: list[Finding] = []
         for builds in self.kernels.values():
-            done = [slot.build for slot in builds.slots if slot.is_done and slot.build]
-            if builds.plan.findings or any(b.failure or (b.resources and not b.resources.fits) for b in done):
-                is_fresh = self.is_fresh(builds)
-                found = build_findings(
-                    builds.kernel, builds.plan, builds.anchors, done, builds.version.findings
-                )
-                built += found if is_fresh else self._carry_over(builds.version.module, found, exact=False)
+            done = [slot.build for slot in (*builds.slots, *builds.others) if slot.is_done and slot.build]
+            found = self._built(builds, done)
+            if found and not self.is_fresh(builds):
+                built += self._carry_over(builds.version.module, found, exact=False)
+            elif found:
+                built += self._built(builds, done)  # It may have moved on to this version.
+        built += [
+            finding for findings in self.from_callers.values() for finding in findings if not finding.stale
+        ]
         source = self.version.findings
         if not self.parses:
             source = self._carry_over(self.version.module, source, exact=True)
         return self.checker.wanted(merged(source, built), self.text)
+
+    def _built(self, builds: KernelBuilds, done: list[Build]) -> list[Finding]:
+        assert self.checker
+        source = builds.version.findings
+        return build_findings(builds.kernel, builds.plan, builds.anchors, done, source, self.checker.settings)
 
     def _carry_over(self, module: Module, findings: list[Finding], exact: bool) -> list[Finding]:
         """`exact` says that a finding still holds if its function is untouched."""

@@ -10,25 +10,50 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from tileglass.core import UserError
+from tileglass.dsls.registry import may_have_kernels
+from tileglass.source.module import Module, Unparsable
+from tileglass.source.text import Text, read_source
+
+_IGNORE_FILES = (".ignore", ".gitignore", ".git/info/exclude")
+Ignores = list[tuple[Path, GitIgnoreSpec]]
+"""Each with its folder, the one that takes precedence first."""
+
 
 def python_files(paths: Iterable[Path]) -> list[Path]:
-    """Files as named; in folders, all but hidden folders, environments and what `.gitignore` lists."""
+    """Files as named; in folders, all but hidden folders, environments and what ignore files list."""
     found: dict[Path, Path] = {}
     for path in paths:
-        for file in _walk(path, []) if path.is_dir() else [path]:
+        for file in _walk(path, _inherited(path.resolve())) if path.is_dir() else [path]:
             found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def _walk(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:
-    if (listing := folder / ".gitignore").is_file():
-        ignores = [
-            (folder, GitIgnoreSpec.from_lines(listing.read_text(errors="replace").splitlines())),
-            *ignores,
-        ]
+def _ignores_in(folder: Path) -> Ignores:
+    listings = (path for name in _IGNORE_FILES if (path := folder / name).is_file())
+    return [
+        (folder, GitIgnoreSpec.from_lines(path.read_text(errors="replace").splitlines())) for path in listings
+    ]
+
+
+def _inherited(folder: Path) -> Ignores:
+    """From above, within a repository. A folder that is asked for by name is never ignored as a whole."""
+    top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    found = [each for above in folder.parents if above.is_relative_to(top) for each in _ignores_in(above)]
+    return [
+        (base, spec) for base, spec in found if not spec.match_file(f"{folder.relative_to(base).as_posix()}/")
+    ]
+
+
+def _walk(folder: Path, ignores: Ignores) -> Iterator[Path]:
+    real = folder.resolve()
+    ignores = [*_ignores_in(real), *ignores]
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
-        names = ((spec, path.relative_to(base).as_posix() + "/" * is_folder) for base, spec in ignores)
+        names = (
+            (spec, (real / path.name).relative_to(base).as_posix() + "/" * is_folder)
+            for base, spec in ignores
+        )
         verdicts = (spec.check_file(name).include for spec, name in names)
         if path.name.startswith(".") or next((verdict for verdict in verdicts if verdict is not None), False):
             continue
@@ -51,3 +76,22 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.replace(name, real)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def read_kernels(path: Path) -> tuple[str, str] | None:
+    """A file's text and encoding; None if it mentions no DSL."""
+    try:
+        if not may_have_kernels(path.read_bytes().decode("latin-1")):
+            return None
+        return read_source(path)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except (SyntaxError, UnicodeError) as error:
+        raise UserError(f"cannot check {path}: {error}") from error
+
+
+def parsed(path: Path, source: str) -> Module:
+    try:
+        return Module(Text(source), path.resolve())
+    except Unparsable as error:
+        raise UserError(f"cannot check {path}: {error}") from error

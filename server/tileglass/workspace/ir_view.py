@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from tileglass.builds.builder import Builder
+from tileglass.builds.builder import Builder, Request
 from tileglass.builds.targets import TARGETS
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Build, Depth, Location, Specialization, UserError
@@ -21,7 +22,7 @@ from tileglass.source.module import Module
 from tileglass.source.text import LineMap
 from tileglass.workspace.document import Document, KernelBuilds
 from tileglass.workspace.previews import PREVIEW_STAGES, model_origin
-from tileglass.workspace.status import provenance
+from tileglass.workspace.status import differences, provenance
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
     if build is None:
         needed = (stage,) if stage else PREVIEW_STAGES
         depth = Depth.IR if set(needed) <= set(PREVIEW_STAGES) else Depth.GPU
-        build = await builder.build(plan, choices[config], context.order(compiler, depth, needed))
+        build = await builder.build(
+            Request(plan, context.order(compiler, depth, needed), lambda: math.inf), choices[config]
+        )
     stage = stage or (default_stage(build) if build.ir else "ttir")
     name, comment = traced.function.name, STAGES[stage].comment
     view = View(
@@ -105,7 +108,7 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
         STAGES[stage].syntax,
         [],
         stages,
-        _labels(choices),
+        differences(choices),
     )
     if stage not in build.ir:
         why = " ".join((build.reason or "its compiler has no such stage").split())
@@ -121,13 +124,6 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
 def _at_hand(builds: KernelBuilds, specialization: Specialization, stage: str) -> Build | None:
     same = (slot.build for slot in builds.slots if repr(slot.specialization) == repr(specialization))
     return next((build for build in same if build and stage in build.ir), None)
-
-
-def _labels(choices: list[Specialization]) -> list[str]:
-    """Each by the arguments in which they differ."""
-    spelt = [[f"{a.name}={a.value!r}" for a in (*each.arguments, *each.options)] for each in choices]
-    common = set.intersection(*map(set, spelt))
-    return [", ".join(part for part in parts if part not in common) or "default" for parts in spelt]
 
 
 def _built_lines(anchors: Anchors) -> Callable[[Location], range]:
@@ -159,7 +155,9 @@ async def _model_view(document: Document, traced: Traced, wanted: Selection, bui
     function, stale = traced.function, "" if document.parses else "; stale, made from an earlier text"
     assert document.version
     try:
-        version, report = await builder.model(lower(document.version.flow(traced), meant=False).job)
+        version, report = await builder.workers.ask_mlir(
+            lower(document.version.flow(traced), meant=False).job
+        )
     except Unavailable as error:
         raise UserError(str(error)) from error
     listing = read_mlir(report["ir"]["model"])

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from tileglass.core import Span
 from tileglass.source import syntax
-from tileglass.workspace.document import Document
+from tileglass.workspace.document import Document, KernelBuilds
 from tileglass.workspace.status import status_line
 
 
 @dataclass(frozen=True)
 class Lens:
-    """`span` is the kernel's name and `lines` its length. `target` is None if it has no build."""
+    """`span` is the kernel's name and `lines` its length. `target` is None if it has no build.
+
+    One that `builds_all` stands for the kernel's other configurations.
+    """
 
     kernel: str
     span: Span
@@ -21,6 +24,7 @@ class Lens:
     title: str
     target: str | None = None
     config: int = 0
+    builds_all: bool = False
 
 
 def lenses(document: Document) -> Iterator[Lens]:
@@ -45,6 +49,20 @@ def lenses(document: Document) -> Iterator[Lens]:
                 else f"{target} {slot.waiting}…"
             )
             yield Lens(kernel.key, span, lines, title + stale, target, builds.config_of(slot))
+        if len(builds.plan.configs) > 1:
+            yield Lens(kernel.key, span, lines, _configurations(builds), builds_all=True)
+
+
+def _configurations(builds: KernelBuilds) -> str:
+    count, slots = len(builds.plan.configs), [*builds.slots, *builds.others]
+    if not builds.wants_all:
+        return f"build all {count} configurations"
+    if waiting := sum(not slot.is_done for slot in slots):
+        return f"{count} configurations: {waiting} builds to go…"
+    failing = {slot.specialization.config for slot in slots if slot.build and not slot.build.works}
+    return (
+        f"{count} configurations, {f'{len(failing)} unusable' if failing else 'all fit'}: hover on the name"
+    )
 
 
 def _why_unbuilt(document: Document) -> str:

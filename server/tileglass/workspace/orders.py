@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tileglass.builds.builder import Order
 from tileglass.builds.interpreters import find_interpreter
+from tileglass.builds.jobs import Order
 from tileglass.core import Depth
 from tileglass.dsls.dsl import Compiler
 from tileglass.source.project import project_root
@@ -25,7 +25,7 @@ class Context:
         python = self.settings.python or find_interpreter(
             compiler.package, self.project, self.settings.environment
         )
-        return Order(python, compiler.package, depth, self.settings.seconds, stages)
+        return Order(python, compiler, depth, self.settings.seconds, stages)
 
 
 def context_for(path: Path | None, folder: Path | None, given: Settings, complain: Complain) -> Context:

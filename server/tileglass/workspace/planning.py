@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
 
-from tileglass.core import Build, Finding, Specialization
-from tileglass.dsls.dsl import Blame, Compiler, Plan
+from tileglass.builds.interpreters import sites_of
+from tileglass.builds.jobs import Order
+from tileglass.core import Specialization
+from tileglass.dsls.dsl import Plan
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
 from tileglass.source.project import Project
@@ -15,9 +16,11 @@ from tileglass.source.slices import Slice
 _log = logging.getLogger(__name__)
 
 
-def make_plan(compiler: Compiler, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+def make_plan(order: Order, kernel: Function, project: Project, mentions: Mentions) -> Plan:
     try:
-        return compiler.plan(kernel, project, mentions)
+        return order.compiler.plan(
+            kernel, project.view(sites_of(order.python) if order.python else []), mentions
+        )
     except Exception as error:
         _log.exception("could not plan %s", kernel.name)
         return _NoPlan(
@@ -25,20 +28,14 @@ def make_plan(compiler: Compiler, kernel: Function, project: Project, mentions: 
         )
 
 
-class _NoPlan:
-    findings: Sequence[Finding] = ()
-    is_tuned = False
-
-    def __init__(self, kernel: Function, obstacle: str) -> None:
-        self.obstacle = obstacle
+class _NoPlan(Plan):
+    def __init__(self, kernel: Function, why: str) -> None:
+        self._why = why
         self.sources = (kernel.module,)
         self.slice = Slice({}, "", kernel.name, {}, {}, self.sources)
 
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
         return [Specialization((), (), target)]
 
-    def blame(self, build: Build) -> Blame:
-        return Blame(self.obstacle)
-
-    def pin(self, specialization: Specialization) -> str:
-        return ""
+    def obstacle(self, specialization: Specialization) -> str:
+        return self._why

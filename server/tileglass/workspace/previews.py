@@ -173,7 +173,7 @@ async def model_preview(
     try:
         for meant in (False, True)[: 1 + is_faulty]:
             model = lower(flow, meant, region)
-            version, report = await builder.model(model.job)
+            version, report = await builder.workers.ask_mlir(model.job)
             if is_faulty:
                 caption = "What was meant" if meant else flow.profile.as_written
             else:
@@ -197,7 +197,7 @@ async def model_lines(flow: Flow, line: int, builder: Builder) -> Preview:
     statement = syntax.statement_at(flow.function.node.body, line)
     first = statement.lineno if statement else line
     try:
-        version, report = await builder.model(lower(flow, meant=False).job)
+        version, report = await builder.workers.ask_mlir(lower(flow, meant=False).job)
     except Unavailable as error:
         return _no_model(error)
     listing = read_mlir(report["ir"]["model"])

@@ -1,64 +1,37 @@
-"""An editor's session: its open documents, and when they are built.
-
-Each kernel has at most one build in hand. A save that changes what it would compile ends that
-build and starts another; a save that does not, leaves it. Nothing here makes a request wait.
-"""
+"""An editor's session: its open documents, and when they are built. Nothing here makes a request wait."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import Coroutine
-from contextlib import AbstractContextManager
-from dataclasses import replace
+import time
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
 
-from tileglass.builds.builder import Builder, Order
+from tileglass.builds.builder import Builder
 from tileglass.builds.worker_process import Unavailable
-from tileglass.core import Build, Depth, Status, UserError
-from tileglass.dsls.dsl import Compiler, Traced
-from tileglass.ir.layouts import LAYOUT_STAGE
+from tileglass.core import Finding, UserError
 from tileglass.source.module import Module
 from tileglass.source.notebooks import imports_of
 from tileglass.source.project import Project, project_root
 from tileglass.source.text import Text
 from tileglass.workspace import trust
+from tileglass.workspace.build_findings import in_helpers
 from tileglass.workspace.checker import Checker
-from tileglass.workspace.document import Document, KernelBuilds, Slot, Version
+from tileglass.workspace.document import Document, Version
+from tileglass.workspace.editor import Editor
 from tileglass.workspace.orders import Context, context_for, folder_of
-from tileglass.workspace.planning import make_plan
-from tileglass.workspace.previews import PREVIEW_STAGES
+from tileglass.workspace.scheduling import Scheduler
 from tileglass.workspace.settings import Settings, project_settings
-from tileglass.workspace.status import status_line
-
-Result = TypeVar("Result")
-_log = logging.getLogger(__name__)
-
-
-class Editor(Protocol):
-    def findings_changed(self, document: Document) -> None: ...
-
-    def builds_changed(self, document: Document) -> None: ...
-
-    def working(self, what: str) -> AbstractContextManager[None]:
-        """Surrounds work that may take long enough to show progress for."""
-
-    def warn(self, message: str) -> None: ...
-
-    async def ask_trust(self, folder: Path) -> bool | None:
-        """None if the user gives no answer."""
-
-    async def settings(self, folder: Path | None) -> Settings: ...
+from tileglass.workspace.tasks import start
 
 
 class Session:
     def __init__(self, editor: Editor) -> None:
         self.documents: dict[str, Document] = {}
         self.folders: list[Path] = []
-        self.builder = Builder()
+        self.builder = Builder(self.warn)
         self.project = Project(self._opened)
+        self.scheduler = Scheduler(self.builder, self.project, editor, self._tell_result, self.warn)
         self._editor = editor
         self._questions: dict[Path, asyncio.Task[bool | None]] = {}
         self._planning: dict[Document, asyncio.Task[None]] = {}
@@ -71,7 +44,8 @@ class Session:
 
     def change(self, document: Document, text: Text) -> None:
         cells = self._cells_beside(document)
-        document.text = text
+        document.text, document.from_callers = text, {}
+        self.look_at(document)
         for each in cells or [document]:
             imports = (
                 "".join(imports_of(cell.text.string) for cell in cells if cell is not each) if cells else None
@@ -85,6 +59,9 @@ class Session:
                     self._editor.findings_changed(each)
         for each in self._dependents(document):
             self._editor.builds_changed(each)
+
+    def look_at(self, document: Document) -> None:
+        document.last_seen = time.monotonic()
 
     def _cells_beside(self, document: Document) -> list[Document]:
         """The cells of a notebook have one URI but for the fragment."""
@@ -103,6 +80,7 @@ class Session:
         ]
 
     def save(self, saved: Document) -> None:
+        self.look_at(saved)
         rebuilt = self._dependents(saved)
         for document in self.documents.values():
             if document in rebuilt:
@@ -117,7 +95,7 @@ class Session:
     def ask_again(self, document: Document) -> None:
         """For a user who has changed their mind about a folder."""
         if folder := self.folder(document):
-            self._questions[folder] = _start(self._ask(folder))
+            self._questions[folder] = start(self._ask(folder))
             self._questions[folder].add_done_callback(lambda _: self.rebuild_all())
 
     def close(self, uri: str) -> None:
@@ -125,6 +103,7 @@ class Session:
             if task := self._planning.pop(document, None):
                 task.cancel()
             self._drop_builds(document)
+            self._share_errors(document, [])
 
     def rebuild_all(self) -> None:
         self._warned.clear()
@@ -145,7 +124,7 @@ class Session:
         if document.version and document.parses:
             if task := self._planning.get(document):
                 task.cancel()
-            self._planning[document] = _start(self._plan_all(document, document.version))
+            self._planning[document] = start(self._plan_all(document, document.version))
 
     def folder(self, document: Document) -> Path | None:
         if document.path is None:
@@ -175,17 +154,17 @@ class Session:
         if any(traced.dsl.compiler is None for traced in version.traced):
             # The model is all that these kernels have, so it should be ready for the first hover.
             with contextlib.suppress(Unavailable):
-                self.builder.model_worker()
+                self.builder.workers.mlir()
         kernels = [(traced, traced.dsl.compiler) for traced in version.entries if traced.dsl.compiler]
         context = await self._consent(document) if kernels else None
         document.context, document.is_untrusted = context, bool(kernels) and context is None
         self._drop_builds(document, frozenset(traced.function.key for traced, _ in kernels if context))
         for traced, compiler in kernels if context else []:
-            assert context
-            self._plan(document, version, traced, compiler, context)
+            self.scheduler.plan(document, version, traced, compiler)
             await asyncio.sleep(0)
-        self._editor.findings_changed(document)
-        self._editor.builds_changed(document)
+        self._tell_result(document)
+        for caller in self._dependents(document):
+            self._share_errors(caller, caller.findings())
 
     async def _consent(self, document: Document) -> Context | None:
         folder = self.folder(document)
@@ -199,7 +178,7 @@ class Session:
                     document.is_untrusted = True
                     self._editor.builds_changed(document)
                     if folder not in self._questions:
-                        self._questions[folder] = _start(self._ask(folder))
+                        self._questions[folder] = start(self._ask(folder))
                     trusted = await asyncio.shield(self._questions[folder])
             return context_for(document.path, folder, settings, self.warn) if trusted else None
         except UserError as error:
@@ -214,65 +193,16 @@ class Session:
                 self.warn(str(error))
         return answer
 
-    def _plan(
-        self, document: Document, version: Version, traced: Traced, compiler: Compiler, context: Context
-    ) -> None:
-        key = traced.function.key
-        old = document.kernels.get(key)
-        is_same = old is not None and old.advance(version) and old.sources_are_current(self.project)
-        plan = (
-            old.plan
-            if old and is_same
-            else make_plan(compiler, traced.function, self.project, version.mentions)
-        )
-        order = context.order(compiler, Depth.GPU, (*PREVIEW_STAGES, LAYOUT_STAGE))
-        specializations = [s for t in context.settings.build_targets for s in plan.specializations(t, False)]
-        identity = order, plan.slice.modules, plan.obstacle, repr(specializations)
-        if old and old.identity == identity and not any(_is_transient(slot) for slot in old.slots):
-            document.kernels[key] = replace(old, plan=plan, version=version)
-            return
-        if old:
-            old.cancel()
-            builds = old.succeeded_by(plan, version, identity, specializations)
-        else:
-            builds = KernelBuilds(key, plan, version, identity, list(map(Slot, specializations)))
-        document.kernels[key] = builds
-        builds.task = _start(self._run(document, builds, order))
+    def _tell_result(self, document: Document) -> None:
+        self._editor.findings_changed(document)
+        self._editor.builds_changed(document)
+        self._share_errors(document, document.findings())
 
-    async def _run(self, document: Document, builds: KernelBuilds, order: Order) -> None:
-        name = builds.kernel.name
-
-        async def run(slot: Slot) -> None:
-            def on_progress(early: Build | None) -> None:
-                slot.has_started, slot.build = True, early
-                self._editor.builds_changed(document)
-
-            with self._editor.working(f"{name} for {slot.specialization.target}"):
-                slot.build = await self.builder.build(builds.plan, slot.specialization, order, on_progress)
-            slot.is_done = True
-            _log.info("%s: %s (%s)", name, status_line(slot.build), slot.build.reason or order.python)
-            if slot.build.status is Status.UNAVAILABLE:
-                self.warn(f"Kernels cannot be built: {slot.build.reason}")
-            self._editor.findings_changed(document)
-            self._editor.builds_changed(document)
-
-        await asyncio.gather(*map(run, builds.slots))
-
-
-def _is_transient(slot: Slot) -> bool:
-    """Whether the same build might end otherwise next time."""
-    return slot.build is not None and slot.build.status in (
-        Status.CRASHED,
-        Status.TIMEOUT,
-        Status.UNAVAILABLE,
-    )
-
-
-def _start(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
-    def log_failure(task: asyncio.Task[Result]) -> None:
-        if not task.cancelled() and task.exception():
-            _log.error("a background task failed", exc_info=task.exception())
-
-    task = asyncio.create_task(work)
-    task.add_done_callback(log_failure)
-    return task
+    def _share_errors(self, caller: Document, findings: list[Finding]) -> None:
+        """With the open files that hold the helpers in which they arise."""
+        shared = list(in_helpers(findings, caller.path)) if caller.path else []
+        for document in self.documents.values():
+            found = [finding for path, finding in shared if path == document.path]
+            if found != document.from_callers.get(caller.uri, []):
+                document.from_callers[caller.uri] = found
+                self._editor.findings_changed(document)

@@ -33,6 +33,9 @@ class Settings:
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] | None = None
     versions: tuple[tuple[str, Release], ...] | None = None
+    max_registers: int | None = None
+    max_spill_bytes: int | None = None
+    max_shared_bytes: int | None = None
 
     def over(self, base: Settings) -> Settings:
         given = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -71,6 +74,12 @@ def _timeout(given: object, base: Path | None) -> float:
     return given
 
 
+def _count(given: object, base: Path | None) -> int:
+    if type(given) is not int or given < 0:
+        raise ValueError("a whole number, 0 or more")
+    return given
+
+
 def _codes(given: object, base: Path | None) -> tuple[str, ...]:
     if not isinstance(given, list) or not all(code in explanations.codes() for code in given):
         raise ValueError(f"a list drawn from {', '.join(explanations.codes())}")
@@ -102,6 +111,9 @@ _READERS: dict[str, Callable[[object, Path | None], Any]] = {
     "select": _codes,
     "ignore": _codes,
     "versions": _versions,
+    "max_registers": _count,
+    "max_spill_bytes": _count,
+    "max_shared_bytes": _count,
 }
 
 

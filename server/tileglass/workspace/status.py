@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tileglass.core import Build, Resources, Status
+from tileglass.core import Build, Resources, Specialization, Status
 
 _FAILED = {
     Status.ERROR: "✗ failed to compile",
@@ -36,9 +36,15 @@ def status_line(build: Build, before: Resources | None = None) -> str:
             registers + _change(used.registers - before.registers, str),
             spills + _change(used.spill_bytes - before.spill_bytes, byte_size),
             shared + _change(used.shared_bytes - before.shared_bytes, byte_size),
+            *_concerns(used),
             *guessed,
         ]
     )
+
+
+def _concerns(used: Resources) -> list[str]:
+    columns = [f"{used.tensor_columns} of {used.tensor_limit} tensor columns"] if used.tensor_columns else []
+    return [*columns, *(["no tensor cores"] if used.uses_matrix_units is False else [])]
 
 
 def _change(difference: int, spelt: Callable[[int], str]) -> str:
@@ -53,3 +59,10 @@ def compiler_title(build: Build) -> str:
 def provenance(build: Build) -> str:
     """Such as "Triton 3.9.0, sm_90"."""
     return f"{compiler_title(build)}, {build.specialization.target}"
+
+
+def differences(choices: list[Specialization]) -> list[str]:
+    """Each by the arguments in which they differ."""
+    spelt = [[f"{a.name}={a.value!r}" for a in (*each.arguments, *each.options)] for each in choices]
+    common = set.intersection(*map(set, spelt))
+    return [", ".join(part for part in parts if part not in common) or "default" for parts in spelt]

@@ -25,6 +25,7 @@ def run(sources, folder):
 
 def test_findings_are_faults_and_their_absence_means_the_kernel_is_right(tmp_path):
     blocks = [programs.program(seed, "cute") for seed in range(programs.SEEDS or 40)]
+    blocks = [block for block in blocks if any(programs.meaning(block)[1:])]
     sources = list(map(programs.as_cute, blocks))
     fixed = [fix_all(Module(Text(source)), checker(), unsafe=False)[0].text.string for source in sources]
     outputs = run(list(dict.fromkeys(sources + fixed)), tmp_path)

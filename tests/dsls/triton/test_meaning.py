@@ -8,6 +8,7 @@ from tests.support import programs
 from tests.support.scalar_ir import run_triton
 from tileglass.builds.builder import Builder
 from tileglass.core import Depth, Status
+from tileglass.flow.graph import around
 from tileglass.source.module import Module
 from tileglass.source.project import Project
 from tileglass.source.text import Text
@@ -47,7 +48,9 @@ def check_carried(file):
             flow.graph.regions.get(anchors.find(decision.location).statement),
             dict(decision.yields),
         )
-        if region and region.kind != "if" and "region" in decision.outcomes:
+        # In an unrolled loop it is compiled several times, and only the last is reported.
+        is_once = region and all(arm.region.is_native for arm in around(region.parent))
+        if is_once and region.kind != "if" and "region" in decision.outcomes:
             lost = {escape.write.name for escape in flow.escapes_from(region)}
             assert lost.isdisjoint(real), file.text.string
             missing = set(flow.carried(region)) - set(real)
@@ -72,7 +75,7 @@ def test_findings_are_faults_and_their_absence_means_the_kernel_is_right(python)
     tally, wrong = Counter(), []
     for block, file, mended in zip(blocks, built(modules, checker), built(fixed, checker), strict=True):
         expected, found = programs.meaning(block), file.version.findings
-        if not found and file.kernels[0].builds[0].status is Status.CRASHED:
+        if mended.kernels[0].builds[0].status is Status.CRASHED and not mended.version.findings:
             tally["crashed"] += 1  # Triton 3.3 has bugs of its own with `while`.
             continue
         check_carried(file)

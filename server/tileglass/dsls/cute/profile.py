@@ -111,7 +111,9 @@ class CuteProfile(OutliningProfile):
                 if isinstance(site.statement, ast.Raise) and arm is not site.arm:
                     return None
                 advice = (
-                    "Use a flag" if isinstance(site.statement, ast.Break) else "Put the rest under an `if`"
+                    "Use a flag"
+                    if isinstance(site.statement, ast.Break)
+                    else "Put the rest under the opposite condition"
                 )
                 if arm.region.kind == "if" and arm.region.test.stage is Stage.COMPILE:
                     advice = "Wrap the condition in `const_expr`"
@@ -141,7 +143,7 @@ class CuteProfile(OutliningProfile):
             return (
                 f"`{call.definition.name}` captures `{captured.node.id}`, "
                 f"and {self.title} refuses to call such a "
-                f"function in a run-time region. Pass `{captured.node.id}` as an argument"
+                f"function in a run-time region. Pass what it captures as arguments"
             )
         return None
 

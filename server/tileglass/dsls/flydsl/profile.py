@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tileglass.dsls.outlining.profile import INDEX, OutliningProfile, called_name
 from tileglass.dsls.outlining.scopes import ScopeRules
 from tileglass.flow.analysis import Flow
 from tileglass.flow.graph import Merge, Region, Site, Write, around
-from tileglass.flow.profile import Control
+from tileglass.flow.profile import Control, Fault
 from tileglass.flow.values import Stage, Value
 from tileglass.source import syntax
 from tileglass.source.names import Names
@@ -50,6 +50,24 @@ class FlyProfile(OutliningProfile):
     def checks_type(self, flow: Flow, merge: Merge) -> bool:
         return not _may_be_picked(merge.region) and super().checks_type(flow, merge)
 
+    def python_values(self, flow: Flow, region: Region) -> Iterator[Fault]:
+        yield from super().python_values(flow, region)
+        for merge in region.merges:
+            before = region.entry.get(merge.name)
+            made = before.value.of_class if before and not merge.repeat else None
+            if (
+                not made
+                or not made.is_dataclass
+                or any(name.startswith("__") and "value" in name for name, _ in made.methods)
+            ):
+                continue
+            if self.checks_type(flow, merge) and (node := self.touched(flow, region).get(merge.name)):
+                message = (
+                    f"{self.title} cannot carry the dataclass `{made.name}` through a run-time "
+                    f"`{region.kind}`"
+                )
+                yield Fault(node, f"{message}. Keep its fields in locals, or in a list")
+
     def exit(self, flow: Flow, site: Site) -> str | None:
         node = site.statement
         for arm in around(site.arm):
@@ -60,7 +78,7 @@ class FlyProfile(OutliningProfile):
                 return (
                     f"leaves only the run-time `{arm.region.kind}` in {self.title}, "
                     "so what follows silently runs "
-                    "regardless. Put the rest under an `if`"
+                    "regardless. Put the rest under the opposite condition"
                 )
             if arm.region.is_native and isinstance(node, ast.Break | ast.Continue):
                 advice = (

@@ -92,6 +92,9 @@ class _Mender:
 
     def _require_bound(self) -> None:
         """Before the op is made, which may be well before its blocks are entered."""
+        # `op.result` and unpacking rely on the number of values, which is about to change.
+        if any(result.key is None for result in self._region.results):
+            raise _NoFix
         before = self._region.entry.get(self._name)
         writes = writes_behind(before)
         if has_ended(before) or not all(w and w.statement.lineno < self._call.lineno for w in writes):

@@ -182,6 +182,13 @@ class BuilderProfile(Profile):
                     f"does not verify. End it with `scf.{'ConditionOp' if arm.role == 'test' else 'YieldOp'}`"
                 )
                 yield Fault(arm.node, message, fix=terminator_fix(flow, arm))
+            for call, values in arm.yields if (count := _result_count(region)) is not None else ():
+                if "*" not in values and len(values) != count:
+                    message = (
+                        f"the op has {count} results and this yields {len(values)}, "
+                        "so the module does not verify"
+                    )
+                    yield Fault(call, message, ((region.node, "the op is made here"),))
 
     def _is_alone(self, flow: Flow, arm: Arm) -> bool:
         """Whether nothing but the ops that are spelt out in an arm can end its block."""
@@ -213,6 +220,14 @@ class BuilderProfile(Profile):
 
     def read_back(self, handle: str, region: Region, key: str, is_inside: bool) -> str:
         return f"{handle}.{'inner_iter_args' if is_inside else 'results'}[{key}]"
+
+
+def _result_count(region: Region) -> int | None:
+    assert region.form
+    if region.kind == "if":
+        types = syntax.argument(region.form.call, 1, "results_")
+        return syntax.length(types) if types else 0
+    return len(region.form.carried) if region.kind == "for" and "*" not in region.form.carried else None
 
 
 def _takes_values(member: str | None) -> bool:

@@ -23,7 +23,16 @@ from tileglass.flow.graph import (
     writes_behind,
 )
 from tileglass.flow.profile import Control, Fault, Profile
-from tileglass.flow.values import BOOL, COMPILE_TIME, CONTAINERS, LITERAL_TYPES, UNKNOWN, Stage, Value
+from tileglass.flow.values import (
+    BOOL,
+    COMPILE_TIME,
+    CONTAINERS,
+    LITERAL_TYPES,
+    RUN_TIME,
+    UNKNOWN,
+    Stage,
+    Value,
+)
 from tileglass.source import syntax
 from tileglass.source.helpers import Helper
 from tileglass.source.names import Names
@@ -86,6 +95,11 @@ class OutliningProfile(Profile):
         if own in NUMBERS:
             is_late = any(values[given].stage is Stage.RUN for given in call.args)
             return Value(Stage.RUN if is_late else Stage.UNKNOWN, NUMBERS[own])
+        if (
+            own in ("ceil_div", "min", "max", "round_up")
+            and joined(map(values.__getitem__, call.args)) == RUN_TIME
+        ):
+            return RUN_TIME
         if own == "const_expr":
             return BOOL
         return UNKNOWN if own else None
@@ -183,18 +197,22 @@ class OutliningProfile(Profile):
             )
         if (write.binder != "call" and not write.alias_of) or name in self.touched(flow, region):
             return (
-                f"{self.title} carries only names that a plain assignment has bound in an enclosing block, "
-                "so the "
-                f"old value is silently used. Put `{name} = {name}` before the `{region.kind}`"
+                f"{self.title} does not know `{name}` here, because of how or where it was first bound, "
+                f"so the old value is silently used. Put `{name} = {name}` before the `{region.kind}`"
             )
         once = (
             "once, not in each iteration"
             if escape.route is Route.NEXT_ITERATION
             else "whatever the condition"
         )
-        return (
-            f"{self.title} does not see it, so it is silently applied {once}, or breaks dominance. "
+        is_carriable = write.previous is None or write.previous.value.type != "iterator"
+        advice = (
             f"Assign `{name}` in the `{region.kind}`, or return the new value"
+            if is_carriable and name != "self"
+            else "Keep the state in a local"
+        )
+        return (
+            f"{self.title} does not see it, so it is silently applied {once}, or breaks dominance. {advice}"
         )
 
     def repair(self, flow: Flow, escape: Escape) -> Fix | None:
@@ -209,7 +227,12 @@ class OutliningProfile(Profile):
             edits = inserted_before(flow.text, region.node, f"{name} = {name}")
             return Fix(f"Assign `{name}` before the `{region.kind}`", edits, safe=True) if edits else None
         arm, rewrite = region.arm_around(escape.write.arm), Rewrite(flow.text, flow.function.node)
-        if arm is None or not escape.write.access or not rewrite.stands_alone(arm.body):
+        if (
+            arm is None
+            or not escape.write.access
+            or escape.write.value.type == "iterator"
+            or not rewrite.stands_alone(arm.body)
+        ):
             return None
         rewrite.after(arm.body[-1], [f"{rewrite.indent_of(arm.body[0])}{name} = {name}"], rank=0)
         # An older alias goes on naming the old container, and an object may not be carriable.
@@ -286,9 +309,13 @@ class OutliningProfile(Profile):
         spelling = self.names.spelling(f"{self.home}.const_expr")
         if not isinstance(region.node, ast.If) or spelling is None:
             return None
+        # The fields of `self` are nearly always settings.
+        is_certain = region.test.stage is Stage.COMPILE
+        if not is_certain and syntax.names_in(region.node.test) != {"self"}:
+            return None
         test = flow.text.span(region.node.test)
         edits = Edit(test.start, f"{spelling}("), Edit(test.end, ")")
-        return Fix("Decide the `if` at compile time, with `const_expr`", edits, safe=True)
+        return Fix("Decide the `if` at compile time, with `const_expr`", edits, safe=is_certain)
 
 
 def _first_value(region: Region, merge: Merge) -> Write | None:

@@ -6,8 +6,8 @@ import ast
 import re
 
 from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.ptodsl import refusals
 from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
-from tileglass.dsls.ptodsl.short_form import RULE as SHORT_FORM
 from tileglass.flow.profile import Profile, Release
 from tileglass.source import syntax
 from tileglass.source.module import Function, Module
@@ -23,7 +23,7 @@ _REWRITTEN = {"rewritten": True, "plain": False, "unknown": None}
 
 class PtoDsl:
     name = package = keyword = "ptodsl"
-    rules = (SHORT_FORM,)
+    rules = (refusals.RULE,)
     title = "PTODSL"
     compiler: Compiler | None = None
 

@@ -36,7 +36,7 @@ class PtoProfile(Profile):
 
     def __init__(self, names: Names, rewritten: bool | None) -> None:
         super().__init__(names)
-        self._rewritten = rewritten
+        self.rewritten = rewritten
         self._live: dict[ast.stmt, frozenset[str]] | None = None
 
     def _member(self, expression: ast.expr | None) -> str | None:
@@ -82,8 +82,8 @@ class PtoProfile(Profile):
         return f"{pto}.const(0, dtype={pto}.{write.value.type})" if is_typed else None
 
     def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
-        if not self._rewritten:
-            return Stage.UNKNOWN if self._rewritten is None else Stage.COMPILE
+        if not self.rewritten:
+            return Stage.UNKNOWN if self.rewritten is None else Stage.COMPILE
         if isinstance(statement, ast.If):
             return test.stage
         if isinstance(statement, ast.For):
@@ -241,7 +241,7 @@ class PtoProfile(Profile):
     def truth(self, truth: Truth) -> str | None:
         if truth.asker in ("and", "or", "not", "chained comparison"):
             return "Python wants a bool for it now, which PTODSL refuses. Use `&`, `|` and comparisons"
-        if self._rewritten is False and truth.asker in ("if", "while"):
+        if self.rewritten is False and truth.asker in ("if", "while"):
             return (
                 f"PTODSL does not rewrite this function, so Python's `{truth.asker}` fails on it. "
                 "Use `pto.if_`"

@@ -9,12 +9,11 @@ from tileglass.core import Fix
 from tileglass.flow.analysis import Flow
 from tileglass.flow.graph import Region, around
 from tileglass.flow.profile import Fault
-from tileglass.rules.rule import Rule
 from tileglass.source import syntax
 from tileglass.source.rewrite import Rewrite
 
 
-def check(flow: Flow) -> Iterator[Fault]:
+def short_forms(flow: Flow) -> Iterator[Fault]:
     for node, region in flow.graph.regions.items():
         if not (
             region.form
@@ -60,6 +59,3 @@ def expand(rewrite: Rewrite, flow: Flow, region: Region, handle: str | None = No
     rewrite.after_line(header, [line])
     rewrite.deepen(header + 1, syntax.last_line(node))
     return True
-
-
-RULE = Rule("unsupported-construct", check)

@@ -51,6 +51,8 @@ def blame(
     if missing := sorted(mentioned & unresolved.keys() - {kernel.name}):
         why = f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}"
         return Blame(why, () if undefined else by_guess.retries)
+    if "builds do not import torch" in failure.message:
+        return Blame("it needs torch")
     if "module 'm" in failure.message and any(f"'{name}'" in failure.message for name in cut.modules):
         return Blame("a name in one of the project's modules could not be worked out")
     if _INTRINSIC.search(failure.message):

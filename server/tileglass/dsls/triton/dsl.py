@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tileglass.dsls.dsl import Compiler, Plan, Traced
-from tileglass.dsls.triton.language import entry_kernels, is_launched, jit_decorator
+from tileglass.dsls.triton.language import entry_kernels, implied_jit, is_launched, jit_decorator
 from tileglass.dsls.triton.plan import TritonPlan
 from tileglass.dsls.triton.profile import TritonProfile
 from tileglass.dsls.triton.rules import RULES
@@ -18,15 +18,20 @@ class Triton:
     name = package = keyword = "triton"
     title = "Triton"
     rules = RULES
+    how_to_get = "no interpreter has `triton`; name one with `--python` or the `python` setting"
 
     @property
     def compiler(self) -> Compiler:
         return self
 
     def traced(self, module: Module) -> list[Traced]:
-        jitted = [function for function in module.functions.values() if jit_decorator(function)]
+        jitted = [
+            function
+            for function in module.functions.values()
+            if jit_decorator(function) or implied_jit(function)
+        ]
         entries = entry_kernels(module, jitted)
-        return [Traced(f, self, _kind(f, f in entries), f in entries) for f in jitted]
+        return [Traced(f, self, _kind(f, entries, len(jitted)), f in entries) for f in jitted]
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
         return TritonProfile(names, release, is_launched=kind == "launched")
@@ -35,7 +40,9 @@ class Triton:
         return TritonPlan(kernel, project, mentions)
 
 
-def _kind(function: Function, is_entry: bool) -> str:
+def _kind(function: Function, entries: set[Function], jitted: int) -> str:
     """What nothing here calls may yet be a helper of another file's, which passes it constants."""
     is_plainly_kernel = "kernel" in function.name or "program_id" in function.source or is_launched(function)
-    return "launched" if is_entry and is_plainly_kernel else "called"
+    return (
+        "launched" if function in entries and (is_plainly_kernel or len(entries) == jitted <= 2) else "called"
+    )

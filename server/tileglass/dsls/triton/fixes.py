@@ -1,4 +1,4 @@
-"""Turns stores into a tuple, list or record into assignments of a rebuilt one."""
+"""Declares constexprs, and turns stores into a container into assignments of a rebuilt one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tileglass.core import Edit, Fix, Span
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Source, Write, writes_behind
+from tileglass.flow.graph import Source, Write, around, writes_behind
 from tileglass.flow.values import Stage
 from tileglass.source import syntax
 from tileglass.source.records import record_fields
@@ -27,6 +27,21 @@ class _Layout:
     opening: str
     closing: str
     members: tuple[str, ...] | None
+
+
+def declare_constexpr(flow: Flow, write: Write) -> Fix | None:
+    """For a local that is computed from constants, or else, unsafely, a plain parameter."""
+    is_constant = write.expression is not None and flow.value(write.expression).stage is Stage.COMPILE
+    is_alone = isinstance(write.statement, ast.Assign) and write.statement.targets == [write.target]
+    is_plain_parameter = isinstance(write.target, ast.arg) and not write.target.annotation
+    is_once = len(flow.writes_of[write.name]) == 1 and not any(
+        arm.role == "body" for arm in around(write.arm)
+    )
+    annotation = flow.names.spelling("triton.language.constexpr")
+    if not (annotation and is_once and ((is_constant and is_alone) or is_plain_parameter)):
+        return None
+    edit = Edit(flow.text.span(write.target).end, f": {annotation}")
+    return Fix(f"Annotate `{write.name}` as `{annotation}`", (edit,), safe=is_constant)
 
 
 def rebuild_fix(flow: Flow, store: Write) -> Fix | None:

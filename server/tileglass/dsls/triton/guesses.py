@@ -6,9 +6,11 @@ import ast
 import re
 from collections.abc import Sequence
 
-from tileglass.core import ArgumentValue, DType, Pointer, Scalar
-from tileglass.dsls.triton.language import DTYPES, is_constexpr
+from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
+from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.triton.language import is_constexpr
 from tileglass.dsls.triton.usage import Usage, Use
+from tileglass.source.values import UNKNOWN, Known, Tensor
 
 _FLOAT_NAME = re.compile(
     r"(^|_)(eps|epsilon|scale|scaling|alpha|beta|gamma|lr|p|prob|temperature|softcap|multiplier|smoothing|"
@@ -17,7 +19,7 @@ _FLOAT_NAME = re.compile(
 )
 _FLAG_NAME = re.compile(r"^(is|has|use|with|do|need|needs|store|return|enable|even)_", re.IGNORECASE)
 _POINTER_NAME = re.compile(r"ptrs?$|^ptr|pointer$", re.IGNORECASE)
-_POINTEES = ("fp32", "fp16", "i32", "i64", "bf16", "i8", "u8", "i1")
+_POINTEES = ("fp32", "fp16", "i32", "i64", "bf16", "i8", "u8", "fp8e4nv", "u32", "i1")
 RUN_TIME_SIZE = 1024
 
 
@@ -26,28 +28,44 @@ def block_size(usage: Usage) -> int:
     return 64 if usage.has_tiles else 1024
 
 
-def obstacle(name: str, usage: Usage) -> str | None:
-    """Why a parameter cannot be guessed."""
-    kinds = {Use.CALLED: "a function", Use.DESCRIPTOR: "a tensor descriptor", Use.SEQUENCE: "a tuple"}
-    return next((f"`{name}` is {kind}" for use, kind in kinds.items() if use in usage.of(name)), None)
-
-
 def candidates(
+    parameter: ast.arg, usage: Usage, choices: Sequence[ArgumentValue], given: Known
+) -> list[ArgumentValue]:
+    """`choices` are the constants that the kernel compares it with, and `given` what a launch passes."""
+    uses, length = usage.of(parameter.arg), usage.lengths.get(parameter.arg, 2)
+    if Use.DESCRIPTOR in uses:
+        blocks = [(*[1] * (length - 2), *sides[-length:]) for sides in ((64, 64), (1, 64), (128, 128))]
+        return [Array(dtype, block) for dtype in ("fp16", "fp32") for block in blocks]
+    if Use.SEQUENCE in uses:
+        items = given.value if isinstance(given.value, tuple) and given.value else [UNKNOWN] * length
+        return [
+            (each,) * len(items) for each in _single(parameter, usage, (), isinstance(items[0].value, Tensor))
+        ]
+    return _single(parameter, usage, choices, isinstance(given.value, Tensor))
+
+
+def _single(
     parameter: ast.arg, usage: Usage, choices: Sequence[ArgumentValue], is_tensor: bool
 ) -> list[ArgumentValue]:
-    """`choices` are the constants that the kernel compares it with."""
     name, uses = parameter.arg, usage.of(parameter.arg)
     is_pointer = is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name))
     if is_pointer and not is_constexpr(parameter.annotation):
         first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
-        return [Pointer(dtype) for dtype in dict.fromkeys((first, *_POINTEES))]
+        compared = [DTYPES[choice.name] for choice in choices if isinstance(choice, DType)]
+        return [Pointer(dtype) for dtype in dict.fromkeys((first, *compared, *_POINTEES))]
     is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))
     if is_constexpr(parameter.annotation):
         return _constants(name, uses, block_size(usage), choices, is_float)
     annotation = ast.unparse(parameter.annotation).rpartition(".")[2] if parameter.annotation else ""
     if DTYPES.get(annotation, "").startswith(("fp", "bf")) or annotation == "float":
         return [Scalar(DTYPES.get(annotation, "fp32"))]
-    numbers: list[ArgumentValue] = [RUN_TIME_SIZE, Scalar("fp32"), Scalar("i64"), Pointer("fp32")]
+    numbers: list[ArgumentValue] = [
+        RUN_TIME_SIZE,
+        Scalar("fp32"),
+        Scalar("i64"),
+        Scalar("u64"),
+        Pointer("fp32"),
+    ]
     if Use.UNIT_STRIDE in uses:
         return [1, *numbers]
     if uses == {Use.FLAG}:

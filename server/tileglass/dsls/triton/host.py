@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tileglass.core import ArgumentValue, DType, Pointer
-from tileglass.dsls.triton.language import DTYPES, member
+from tileglass.core import ArgumentValue, Array, DType, Pointer, Span
+from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.triton.language import member
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.library import Library, apply
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
-from tileglass.source.values import UNKNOWN, Known, Launch, Made, Symbol, Tensor, is_unknown
+from tileglass.source.values import UNKNOWN, Known, Launch, Made, Symbol, Tensor, all_certain, is_unknown
 
 OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "waves_per_eu",
            "matrix_instr_nonkdim", "kpack")  # fmt: skip
 
+DESCRIPTOR = "TensorDescriptor"
 _TORCH_DTYPES = {
     **DTYPES, "float": "fp32", "half": "fp16", "double": "fp64", "int": "i32", "long": "i64", "bool": "i1",
     "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",
@@ -36,8 +39,15 @@ class TritonLibrary(Library):
             return apply(lambda n: 1 << max(n - 1, 0).bit_length(), sizes)
         if member(name) == "constexpr" and arguments:
             return arguments[0]
+        if name == "triton.jit" and arguments:
+            return arguments[0]
         if name.startswith("triton.") and name.endswith(".Config"):
-            return Known(Made(name, tuple(arguments), keywords))
+            return Known(Made(name, tuple(arguments), dict(keywords)))
+        if name.startswith("triton.") and ".TensorDescriptor" in name:
+            fields = (
+                ("base", "block_shape") if name.endswith("from_tensor") else ("base", "", "", "block_shape")
+            )
+            return Known(Made(DESCRIPTOR, (), {**dict(zip(fields, arguments, strict=False)), **keywords}))
         return super().call(name, arguments, keywords)
 
     def attribute(self, owner: Known, name: str) -> Known:
@@ -50,6 +60,12 @@ def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
     match known.value:
         case Tensor(Known(Symbol(name), certain)) if name.removeprefix("torch.") in _TORCH_DTYPES:
             return Pointer(_TORCH_DTYPES[name.removeprefix("torch.")]), certain and known.certain
+        case Made(name, _, {"block_shape": Known(tuple(sizes))} as fields) if name == DESCRIPTOR:
+            block = tuple(size.value if isinstance(size.value, int) else 64 for size in sizes)
+            with contextlib.suppress(LookupError):
+                if isinstance((base := argument_value(fields["base"]))[0], Pointer):
+                    return Array(base[0].dtype, block), base[1] and all_certain(sizes)
+            return Array("fp16", block), False
         case Symbol(name) if (found := member(name)) in DTYPES:
             return DType(found), known.certain
         case tuple(items):
@@ -68,6 +84,7 @@ class Host:
     launch_is_complete: bool
     is_tuned: bool
     configs: list[dict[str, Known]]
+    places: list[Span | None]
     heuristics: dict[str, Known]
     defaults: dict[str, Known]
 
@@ -76,7 +93,7 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
     def evaluate(expression: ast.expr) -> Known:
         return evaluator.evaluate(kernel.module, expression)
 
-    is_tuned, configs, heuristics = False, [], {}
+    is_tuned, configs, heuristics = False, list[Made](), {}
     for name, decorator in kernel.decorators:
         first = decorator.args[0] if isinstance(decorator, ast.Call) and decorator.args else None
         if name == "triton.heuristics" and (table := first or syntax.keyword(decorator, "values")):
@@ -85,7 +102,7 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
         elif listed := syntax.keyword(decorator, "configs") or (first if name == "triton.autotune" else None):
             is_tuned, known = True, evaluate(listed)
             made = [item.value for item in known.value] if isinstance(known.value, tuple) else []
-            configs = [_config(item) for item in made if isinstance(item, Made)]
+            configs = [item for item in made if isinstance(item, Made)]
     launches = [
         launch
         for statement in mentions.callers(kernel)
@@ -97,7 +114,20 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
     names = [parameter.arg for parameter in syntax.parameters(kernel.node)]
     given = {**dict(zip(names, best.arguments, strict=False)), **best.keywords} if best else None
     defaults = {name: evaluate(value) for name, value in syntax.defaults(kernel.node).items()}
-    return Host(given, best is None or best.complete, is_tuned, configs, heuristics, defaults)
+    text = kernel.module.text
+    places = [text.span(c.place[1]) if c.place and c.place[0] is kernel.module else None for c in configs]
+    values = [_hooked(_config(config), given or {}, evaluator) for config in configs]
+    return Host(given, best is None or best.complete, is_tuned, values, places, heuristics, defaults)
+
+
+def _hooked(config: dict[str, Known], launch: dict[str, Known], evaluator: Evaluator) -> dict[str, Known]:
+    """A configuration's `pre_hook` gives descriptors their block shapes."""
+    made = {n: k.value for n, k in launch.items() if isinstance(k.value, Made) and k.value.name == DESCRIPTOR}
+    if not made or "pre_hook" not in config:
+        return config
+    copies = {name: Known(Made(DESCRIPTOR, (), dict(each.keywords))) for name, each in made.items()}
+    evaluator.call(config["pre_hook"], [Known(launch | config | copies)])
+    return config | copies
 
 
 def _config(made: Made) -> dict[str, Known]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from tileglass.dsls.triton.language import DTYPES, is_constexpr, member
+from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.triton.language import is_constexpr, member
 from tileglass.flow.values import (
     BOOL,
     COMPILE_TIME,
@@ -27,7 +28,7 @@ _FLOAT_FUNCTIONS = {"exp", "exp2", "log", "log2", "sqrt", "sqrt_rn", "rsqrt", "s
 _SAME_TYPE = {"abs", "floor", "ceil", "multiple_of", "max_contiguous", "max_constancy"}
 _ELEMENTWISE = {"where", "maximum", "minimum", "fma", "clamp"}
 _REDUCTIONS = {"sum", "max", "min", "argmax", "argmin", "xor_sum"}
-_MAKE_BLOCKS = {"dot", "trans", "permute", "cumsum", "broadcast_to", "expand_dims", "join"}
+_MAKE_BLOCKS = {"trans", "permute", "cumsum", "join"}
 
 
 def outside(name: str) -> Value:
@@ -80,6 +81,12 @@ def _promoted(operator: ast.operator | None, left: Value, right: Value) -> str |
     if None in kinds:
         return "f?" if "f" in kinds else None
     kind = "f" if "f" in kinds else "i"
+    if (
+        kind == "i"
+        and "i1" in (left.type, right.type)
+        and isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor)
+    ):
+        return "i1" if left.type == right.type else None
     # A Python number takes the type of a tensor of its own kind.
     types = {v.type for v in (left, right) if v.stage is not Stage.COMPILE and v.number_kind == kind}
     is_plain = not isinstance(operator, ast.Mod) and not ("i1" in types and left.type != right.type)
@@ -114,7 +121,7 @@ def subscript(owner: Value, index: ast.expr) -> Value:
         return COMPILE_TIME if owner.stage is Stage.COMPILE else UNKNOWN
     old = list(owner.shape or ())
     if owner.shape in (None, SOME_BLOCK) or len(old) != is_new.count(False):
-        return Value(Stage.RUN, owner.type, SOME_BLOCK)
+        return Value(Stage.RUN, owner.type, SOME_BLOCK if False in is_new else None)
     return Value(Stage.RUN, owner.type, tuple("1" if new else old.pop(0) for new in is_new))
 
 
@@ -164,14 +171,18 @@ def _builtin(name: str, node: ast.Call, operands: Sequence[Value], values: dict[
         case "to" | "cast":
             return Value(Stage.RUN, dtype(1), shape_of(first))
         case "arange":
-            is_whole = len(node.args) >= 2 and first.constant == 0
+            start, end = syntax.argument(node, 0, "start"), syntax.argument(node, 1, "end")
+            bounds = [values[bound] for bound in (start, end) if bound]
+            is_whole = end and bounds[0].constant == 0
             return Value(
-                Stage.RUN, "i32", (_dimension(node.args[1], values) if is_whole else _length(operands),)
+                Stage.RUN, "i32", (_dimension(end, values) if end and is_whole else _length(bounds),)
             )
         case "zeros" | "full":
             return Value(
                 Stage.RUN, dtype(1 + (name == "full")), _shape(syntax.argument(node, 0, "shape"), values)
             )
+        case "dot":
+            return _product(first, given(1, "other") or UNKNOWN, given(2, "acc"), node)
         case "zeros_like":
             return Value(Stage.RUN, first.type, first.shape)
         case _ if name in _REDUCTIONS:
@@ -180,7 +191,10 @@ def _builtin(name: str, node: ast.Call, operands: Sequence[Value], values: dict[
             shape: Shape | None = ()
             for each in operands:
                 shape = broadcast(shape, shape_of(each))
-            kinds = {each.number_kind for each in operands[name == "where" :]}
+            kinds = {
+                None if each.type in ("i1", "bool") else each.number_kind
+                for each in operands[name == "where" :]
+            }
             return Value(Stage.RUN, "f?" if "f" in kinds else "i?" if kinds == {"i"} else None, shape)
         case _ if name in _FLOAT_FUNCTIONS:
             return Value(Stage.RUN, "f?", shape_of(first))
@@ -193,10 +207,24 @@ def _builtin(name: str, node: ast.Call, operands: Sequence[Value], values: dict[
     return UNKNOWN
 
 
+def _product(left: Value, right: Value, total: Value | None, node: ast.Call) -> Value:
+    rows, columns = (side.shape if side.shape and len(side.shape) == 2 else None for side in (left, right))
+    shape = (rows[0] if rows else "?", columns[1] if columns else "?") if rows or columns else SOME_BLOCK
+    if total or syntax.keyword(node, "out_dtype"):
+        return Value(Stage.RUN, total.type if total and total.stage is Stage.RUN else None, shape)
+    return Value(Stage.RUN, "f32" if {left.type, right.type} & {"f16", "bf16", "f32"} else None, shape)
+
+
 def _reduced(name: str, block: Value, axis: Value | None, node: ast.Call, positional: int) -> Value:
     if positional > 2 or any(keyword.arg != "axis" for keyword in node.keywords):
         return UNKNOWN
-    kind = "i32" if name.startswith("arg") else f"{block.number_kind}?" if block.number_kind else None
+    kind = (
+        "i32"
+        if name.startswith("arg")
+        else f"{block.number_kind}?"
+        if block.number_kind and block.type != "i1"
+        else None
+    )
     if axis is None or axis.type == "NoneType":
         return Value(Stage.RUN, kind, ())
     shape = block.shape

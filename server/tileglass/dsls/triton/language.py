@@ -12,14 +12,8 @@ from tileglass.source.module import Function, Module
 _JIT = {"triton.jit", "triton.runtime.jit", "triton.runtime.jit.jit", "triton.experimental.gluon.jit"}
 _LANGUAGES = ("triton.language.core.", "triton.language.", "triton.experimental.gluon.language.")
 
-DTYPES = {
-    "float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64", "int1": "i1",
-    "int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64",
-    "uint8": "u8", "uint16": "u16", "uint32": "u32", "uint64": "u64",
-    "float8e4nv": "fp8e4nv", "float8e5": "fp8e5", "float8e4b15": "fp8e4b15",
-    "float8e4b8": "fp8e4b8", "float8e5b16": "fp8e5b16",
-}  # fmt: skip
-"""The `tl.` name of each element type, and its name in a signature."""
+_JIT_CALL = re.compile(r"= *[\w.]*jit\(")
+_ONLY_IN_KERNELS = ("load", "store", "program_id")
 
 
 @lru_cache(maxsize=4096)
@@ -39,6 +33,47 @@ def jit_decorator(function: Function) -> ast.expr | None:
     return next((decorator for name, decorator in function.decorators if name in _JIT), None)
 
 
+def implied_jit(function: Function) -> ast.expr | None:
+    """For a function that is jitted by a call, or by a decorator of the project's: the `jit` that does it."""
+    return None if jit_decorator(function) else function.remembered(_implied_jit)
+
+
+def _implied_jit(function: Function) -> ast.expr | None:
+    if made := function.module.remembered(_jitted_by_call).get(function.name):
+        return made[1] if not function.decorators else None
+    is_builtin = any(name and name.startswith("triton.language") for name, _ in function.decorators)
+    if (
+        not function.decorators
+        or is_builtin
+        or not function.scope.arguments.isdisjoint(("_semantic", "_builder"))
+    ):
+        return None
+    if syntax.words(function.source).isdisjoint(_ONLY_IN_KERNELS):
+        return None
+    # These raise anywhere else, so the decorator must be a wrapper of `jit`.
+    own = (s for s in syntax.statements(function.node.body) if not syntax.blocks(s))
+    for call in (node for statement in own for node in ast.walk(statement) if isinstance(node, ast.Call)):
+        if member(name := function.scope.qualified(call.func)) in _ONLY_IN_KERNELS:
+            module = "triton.experimental.gluon" if "gluon" in (name or "") else "triton"
+            return ast.parse(f"__import__({module!r}, fromlist=['jit']).jit", mode="eval").body
+    return None
+
+
+def _jitted_by_call(module: Module) -> dict[str, tuple[str, ast.expr]]:
+    """For each `kernel = triton.jit(function)`, by the function's name: the kernel's, and the `jit`."""
+    found = {}
+    for line in {module.text.line_at(match.start()) for match in _JIT_CALL.finditer(module.text.string)}:
+        match syntax.statement_at(module.tree.body, line):
+            case ast.Assign([ast.Name(kernel)], ast.Call(maker, [ast.Name(function)], options)):
+                if module.scope.qualified(syntax.callee(maker)) in _JIT:
+                    found[function] = kernel, ast.Call(maker, [], options) if options else maker
+    return found
+
+
+def launch_name(function: Function) -> str:
+    return function.module.remembered(_jitted_by_call).get(function.name, (function.name,))[0]
+
+
 def entry_kernels(module: Module, jitted: list[Function]) -> set[Function]:
     """The jit functions that are launched or tuned here, or that nothing suggests are helpers."""
     called = set().union(*(syntax.words(f.source) - {f.name} for f in jitted))
@@ -46,7 +81,7 @@ def entry_kernels(module: Module, jitted: list[Function]) -> set[Function]:
     def is_entry(function: Function) -> bool:
         if function.owner:
             return False
-        return is_launched(function) or (function.name not in called and not _returns_value(function))
+        return is_launched(function) or (launch_name(function) not in called and not _returns_value(function))
 
     return set(filter(is_entry, jitted))
 
@@ -55,7 +90,7 @@ def is_launched(function: Function) -> bool:
     """Or tuned, in its own file."""
     if any(name == "triton.autotune" or syntax.keyword(d, "configs") for name, d in function.decorators):
         return True
-    return function.name in function.module.remembered(_subscripted)
+    return launch_name(function) in function.module.remembered(_subscripted)
 
 
 def _subscripted(module: Module) -> set[str]:

@@ -8,30 +8,33 @@ from __future__ import annotations
 
 import ast
 import contextlib
-from collections.abc import Iterator
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 from tileglass.core import (
     Argument,
     ArgumentValue,
+    Array,
     Build,
     DType,
-    Finding,
+    Failure,
     Origin,
     Pointer,
     Scalar,
-    Severity,
     Specialization,
-    UserError,
 )
-from tileglass.dsls.dsl import Blame
+from tileglass.dsls.dsl import Blame, Plan
+from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.pins import read_pins, spell_pin
 from tileglass.dsls.triton import guesses
+from tileglass.dsls.triton.assertions import satisfying
 from tileglass.dsls.triton.blame import blame
 from tileglass.dsls.triton.host import OPTIONS, TritonLibrary, argument_value, read_host
-from tileglass.dsls.triton.language import DTYPES, is_constexpr, jit_decorator
-from tileglass.dsls.triton.pins import parse_pin, spell_pin
+from tileglass.dsls.triton.language import implied_jit, is_constexpr, jit_decorator
 from tileglass.dsls.triton.usage import Use, read_usage
 from tileglass.source import syntax
-from tileglass.source.comments import pin_comments
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
@@ -40,29 +43,62 @@ from tileglass.source.slices import slice_kernel
 from tileglass.source.values import UNKNOWN, Known, Symbol, Tensor
 
 Pins = dict[str, ArgumentValue]
+_ABOUT_SHAPES = re.compile(
+    r"incompatible dimensions|Cannot broadcast|[sS]hape.*(compatible|match|equal)|dimension.*equal"
+    r"|Loop-carried|Mismatched type"
+)
 
 
-class TritonPlan:
+class TritonPlan(Plan):
     def __init__(self, kernel: Function, project: Project, mentions: Mentions) -> None:
         self._kernel = kernel
         self._parameters = {parameter.arg: parameter for parameter in syntax.parameters(kernel.node)}
-        self.slice = slice_kernel(kernel, project, "triton", _compiled_decorators)
+        self.slice = slice_kernel(kernel, project, "triton", partial(_compiled_decorators, kernel))
         helpers = {
-            f.name: f for chunk in self.slice.chunks.values() for f in chunk.functions if jit_decorator(f)
+            f.name: f
+            for chunk in self.slice.chunks.values()
+            for f in chunk.functions
+            if jit_decorator(f) or implied_jit(f)
         }
         self._usage = read_usage(kernel, helpers)
         self._evaluator = Evaluator(project, TritonLibrary(guesses.block_size(self._usage)))
         self._host = read_host(kernel, self._evaluator, mentions)
         self.is_tuned = self._host.is_tuned
-        self.findings: list[Finding] = []
-        self._pins = list(self._read_pins()) or [{}]
+        self._pins, self.findings = read_pins(kernel, [*self._parameters, *OPTIONS])
         self._candidates = {name: self._guesses(parameter) for name, parameter in self._parameters.items()}
-        self.obstacle = self._obstacle()
+        self.configs = self._host.places
         self.sources = list({*self.slice.sources, *self._evaluator.sources})
 
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
-        configs = self._host.configs[: None if all_configs else 1] or [{}]
-        return [self._specialize(pins, config, target) for pins in self._pins for config in configs]
+        numbers = [*range(len(self._host.configs))][: None if all_configs else 1] or (None,)
+        return [self._specialize(pin, config, target) for pin in range(len(self._pins)) for config in numbers]
+
+    def tuner_skips(self, build: Build) -> bool:
+        is_refused = build.failure is not None and build.failure.message.startswith(
+            ("static assertion", "ptxas")
+        )
+        return self.is_tuned and (is_refused or (build.resources is not None and not build.resources.fits))
+
+    def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
+        sizes = {a.name: a.value for a in self._open_sizes(specialization) if isinstance(a.value, int)}
+        if not self._usage.has_tiles or len(set(sizes.values())) == len(sizes):
+            return None
+        taken: dict[str, ArgumentValue] = {}
+        for name, size in sizes.items():
+            spare = (s for s in (size, 32, 128, 16, 256, 64) if s not in taken.values())
+            taken[name] = next((s for s in spare if s == size or s not in sizes.values()), size)
+        return specialization.with_guesses(taken)
+
+    def _open_sizes(self, specialization: Specialization) -> list[Argument]:
+        """The block sizes that no pin or launch fixes."""
+        sizes = (a for a in specialization.arguments if Use.BLOCK_SIZE in self._usage.of(a.name))
+        return [a for a in sizes if a.origin is Origin.GUESSED or a.evidence == "autotune"]
+
+    def fragility(self, failure: Failure, variant: Specialization) -> Failure | None:
+        if not _ABOUT_SHAPES.search(failure.message):
+            return None
+        sizes = spell_pin({argument.name: argument.value for argument in self._open_sizes(variant)})
+        return replace(failure, message=f"with {sizes} it fails: {failure.message}")
 
     def blame(self, build: Build) -> Blame:
         is_surely_entry = self._host.launch is not None or self.is_tuned or self._usage.has_program_id
@@ -76,25 +112,23 @@ class TritonPlan:
             {a.name: a.value for a in given if a.origin is not Origin.SOURCE or a.evidence not in is_tuners}
         )
 
-    def _read_pins(self) -> Iterator[Pins]:
-        for comment in pin_comments(self._kernel):
-            try:
-                yield parse_pin(comment.text, [*self._parameters, *OPTIONS])
-            except UserError as error:
-                line = self._kernel.node.lineno
-                span = self._kernel.module.text.line_span(line + comment.offset).shifted(-line)
-                self.findings.append(Finding("invalid-pin", Severity.WARNING, span, str(error)))
-
-    def _obstacle(self) -> str | None:
+    def obstacle(self, specialization: Specialization) -> str | None:
         if self.findings:
             return f"its pin cannot be read: {self.findings[0].message}"
         if self._kernel.node.args.vararg:
             return f"it takes `*{self._kernel.node.args.vararg.arg}`"
-        for argument in self.specializations("", all_configs=False)[0].arguments:
-            if argument.evidence == "use" and (why := guesses.obstacle(argument.name, self._usage)):
-                is_pinnable = Use.SEQUENCE in self._usage.of(argument.name)
-                return why + (f"; pin it with `# tileglass: {argument.name}=(...)`" if is_pinnable else "")
-        return None
+        called = (
+            a.name
+            for a in specialization.arguments
+            if Use.CALLED in self._usage.of(a.name) and a.evidence == "use"
+        )
+        return next(
+            (
+                f"`{name}` is a function; if it is optional, pin it with `# tileglass: {name}=None`"
+                for name in called
+            ),
+            None,
+        )
 
     def _guesses(self, parameter: ast.arg) -> list[ArgumentValue]:
         choices = []
@@ -103,10 +137,11 @@ class TritonPlan:
                 with contextlib.suppress(LookupError):
                     choices.append(argument_value(self._evaluator.evaluate(self._kernel.module, other))[0])
         given = (self._host.launch or {}).get(parameter.arg, UNKNOWN)
-        return guesses.candidates(parameter, self._usage, choices, isinstance(given.value, Tensor))
+        return guesses.candidates(parameter, self._usage, choices, given)
 
-    def _specialize(self, pins: Pins, config: dict[str, Known], target: str) -> Specialization:
-        host = self._host
+    def _specialize(self, pin: int, number: int | None, target: str) -> Specialization:
+        host, pins = self._host, self._pins[pin]
+        config = {} if number is None else host.configs[number]
         evidence = {
             name: (known.doubted(host.launch_is_complete), "default") for name, known in host.defaults.items()
         }
@@ -126,7 +161,20 @@ class TritonPlan:
         kept = tuple(
             option for option in options if option.value is not None and option.name not in arguments
         )
-        return Specialization(tuple(arguments.values()), kept, target)
+        values = {name: argument.value for name, argument in arguments.items()}
+        free = {name: self._candidates[name] for name, a in arguments.items() if a.origin is Origin.GUESSED}
+        for name, value in satisfying(self._usage.assertions, values, free, self._holds).items():
+            arguments[name] = Argument(name, value, Origin.GUESSED, "assertion")
+        return Specialization(tuple(arguments.values()), kept, target, number, pin)
+
+    def _holds(self, test: ast.expr, values: Mapping[str, ArgumentValue]) -> bool:
+        names = dict.fromkeys(self._kernel.scope.bindings, UNKNOWN)
+        names |= {
+            name: Known(v) if isinstance(v, int | float | str | None) else UNKNOWN
+            for name, v in values.items()
+        }
+        known = self._evaluator.evaluate_with(self._kernel.module, test, names)
+        return not known.certain or bool(known.value)
 
     def _argument(self, name: str, pins: Pins, known: Known, evidence: str) -> Argument:
         wants_constant = is_constexpr(self._parameters[name].annotation)
@@ -146,8 +194,8 @@ class TritonPlan:
 
     def _is_plausible(self, name: str, value: ArgumentValue, guess: ArgumentValue) -> bool:
         """Whether a value that the host code only suggests is better than the kernel's own guess."""
-        if isinstance(guess, Pointer):
-            return isinstance(value, Pointer) or value is None
+        if isinstance(guess, Pointer | Array | tuple):
+            return type(value) is type(guess) or value is None
         if isinstance(value, int) and not isinstance(value, bool):
             is_size = Use.BLOCK_SIZE in self._usage.of(name)
             if is_size and (value < 1 or value & (value - 1)):
@@ -178,9 +226,11 @@ def _as_known(argument: Argument, evidence: dict[str, tuple[Known, str]]) -> Kno
     return Known(argument.value, certain) if is_plain else UNKNOWN
 
 
-def _compiled_decorators(function: Function) -> list[ast.expr]:
+def _compiled_decorators(kernel: Function, function: Function) -> list[ast.expr]:
     """A jit function keeps only `jit`, with the options that shape its code."""
-    if (jit := jit_decorator(function)) is None:
+    # A helper that is jitted by a call keeps that call.
+    implied = implied_jit(function) if function is kernel or function.decorators else None
+    if (jit := jit_decorator(function) or implied) is None:
         return function.node.decorator_list
     if not isinstance(jit, ast.Call):
         return [jit]

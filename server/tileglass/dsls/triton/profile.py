@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 
 from tileglass.core import Fix
 from tileglass.dsls.triton import aliases, inference
 from tileglass.dsls.triton.constants import rebound_constants
-from tileglass.dsls.triton.fixes import rebuild_fix
+from tileglass.dsls.triton.fixes import declare_constexpr, rebuild_fix
 from tileglass.dsls.triton.language import is_constexpr, member
 from tileglass.dsls.triton.launches import always_constant
+from tileglass.dsls.triton.side_effects import calls_atomic_helper
 from tileglass.flow.analysis import Escape, Flow
 from tileglass.flow.graph import Region, Site, Truth, Write, around, is_certain, native_around
 from tileglass.flow.profile import Control, Fault, Profile, Release
+from tileglass.flow.python_values import INT
 from tileglass.flow.values import BOOL, COMPILE_TIME, CONTAINERS, UNKNOWN, Stage, Value, broadcast, joined
 from tileglass.source import syntax
 from tileglass.source.names import Names
 
 NEWEST = (3, 9)
+_SIZE_NAME = re.compile(r"(BLOCK|TILE)(_SIZE)?(_[A-Z])?|B[A-Z]")
 _WRITES = ("atomic_", "store")
 
 
@@ -46,7 +50,7 @@ class TritonProfile(Profile):
 
     def parameter(self, parameter: ast.arg, given: Value) -> Value:
         if parameter.annotation and is_constexpr(parameter.annotation):
-            return COMPILE_TIME
+            return INT if _SIZE_NAME.fullmatch(parameter.arg) else COMPILE_TIME
         if self.is_launched:
             return UNKNOWN if parameter.arg in self.names.ask(always_constant, None) else inference.SCALAR
         # Another caller may well pass a tensor where this file passes a constant.
@@ -170,7 +174,7 @@ class TritonProfile(Profile):
     def exit(self, flow: Flow, site: Site) -> str | None:
         match site.statement:
             case ast.Break():
-                return f"is not supported by {self.title}. Use a `while` loop with a flag in its condition"
+                return f"is not supported by {self.title}. Put a flag in the condition of a `while`"
             case ast.Continue():
                 return f"is not supported by {self.title}. Put the rest of the body under an `if`"
             case ast.Raise() if is_certain(site.arm) and native_around(site.arm):
@@ -206,10 +210,17 @@ class TritonProfile(Profile):
 
     def access(self, flow: Flow, node: ast.expr) -> tuple[ast.expr, bool] | None:
         name = member(flow.callee(node)) or ""
+        if calls_atomic_helper(flow, node):
+            return node, True
         if not isinstance(node, ast.Call) or not node.args or not name.startswith(("load", *_WRITES)):
             return None
         is_masked = name != "atomic_cas" and syntax.argument(node, 1 if name == "load" else 2, "mask")
         return None if is_masked else (node.args[0], name != "load")
+
+    def at_compile_time(self, flow: Flow, region: Region) -> Fix | None:
+        test = getattr(region.node, "test", None)
+        source = flow.source(test.operand if isinstance(test, ast.UnaryOp) else test)
+        return declare_constexpr(flow, source) if isinstance(source, Write) and source.expression else None
 
     def counts_down(self, region: Region, step: Value) -> bool:
         return step.stage is not Stage.RUN

@@ -44,10 +44,16 @@ _KEYWORDS = {"dtype": Use.DTYPE, "out_dtype": Use.DTYPE, "input_precision": Use.
 
 @dataclass
 class Usage:
-    """`choices` has the expressions that a parameter is compared with."""
+    """`choices` has the expressions that a parameter is compared with, or a pointer's elements.
+
+    `assertions` are the tests of the kernel's own `static_assert`s. `lengths` has the least length of
+    each tuple, and the rank of each descriptor.
+    """
 
     uses: dict[str, set[Use]] = field(default_factory=dict)
     choices: dict[str, list[ast.expr]] = field(default_factory=dict)
+    assertions: list[ast.expr] = field(default_factory=list)
+    lengths: dict[str, int] = field(default_factory=dict)
     has_dot: bool = False
     has_tiles: bool = False
     has_program_id: bool = False
@@ -86,11 +92,17 @@ class _Reader:
                     self._mark(compared, Use.FLOAT)
                 case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [other]):
                     self._usage.choices.setdefault(name, []).append(other)
+                case ast.Compare(
+                    ast.Attribute(_, "dtype" | "element_ty") as typed, [ast.Eq() | ast.Is()], [other]
+                ):
+                    for pointer in self._pointers_behind(syntax.root(typed)):
+                        self._usage.choices.setdefault(pointer, []).append(other)
                 case ast.Subscript(slice=ast.Tuple()):
                     self._usage.has_tiles = True
-                case ast.Subscript(ast.Name(), ast.Constant(int()) | ast.Name()):
+                case ast.Subscript(ast.Name(name), ast.Constant(int()) | ast.Name() as index):
                     self._mark(node.value, Use.SEQUENCE)
-                case ast.BinOp(op=ast.LShift() | ast.RShift()):
+                    self._at_least(name, getattr(index, "value", 1) + 1)
+                case ast.BinOp(op=ast.LShift() | ast.RShift()) | ast.BinOp(_, ast.BitAnd(), ast.Constant()):
                     self._integer(node, set())
                 case ast.BinOp(op=ast.Mult()):
                     self._stride(node)
@@ -102,6 +114,17 @@ class _Reader:
         if isinstance(node, ast.Name) and node.id in self._parameters:
             self._usage.uses.setdefault(node.id, set()).add(use)
 
+    def _at_least(self, name: str, length: int) -> None:
+        self._usage.lengths[name] = max(length, self._usage.lengths.get(name, 0))
+
+    def _pointers_behind(self, node: ast.expr) -> list[str]:
+        """A pointer itself, or those that a local was loaded from."""
+        values = self._values.get(node.id, []) if isinstance(node, ast.Name) else []
+        addresses = (self._address(value) for value in values if isinstance(value, ast.Call))
+        return [base for address in (*filter(None, addresses), node) for base in self._bases(address, set())][
+            :1
+        ]
+
     def _member(self, call: ast.Call) -> str:
         name = self._function.scope.qualified(call.func)
         return member(name) or ("range" if name == "range" else "")
@@ -112,6 +135,7 @@ class _Reader:
         usage.has_dot |= name in ("dot", "dot_scaled")
         usage.has_tiles |= name in ("dot", "make_block_ptr", "make_tensor_descriptor")
         usage.has_program_id |= name == "program_id"
+        usage.assertions += call.args[:1] if name == "static_assert" else []
         self._mark(call.func, Use.CALLED)
         for given in call.keywords:
             if use := _KEYWORDS.get(given.arg or ""):
@@ -135,8 +159,10 @@ class _Reader:
         match call:
             case ast.Call(ast.Attribute(_, "to" | "cast"), [*_, dtype]):
                 self._mark(dtype, Use.DTYPE)
-            case ast.Call(ast.Attribute(owner, "load" | "store")):
+            case ast.Call(ast.Attribute(ast.Name(described) as owner, "load" | "store"), [offsets, *_]):
                 self._mark(owner, Use.DESCRIPTOR)
+                self._at_least(described, syntax.length(offsets) or 2)
+                self._integer(offsets, set())
             case ast.Call(ast.Name(helper) | ast.Attribute(attr=helper)) if (
                 not name and helper in self._helpers
             ):
@@ -170,6 +196,8 @@ class _Reader:
                     self._integer(given, set())
                 else:
                     self._mark(given, use)
+            if isinstance(given, ast.Name) and name in inner.lengths:
+                self._at_least(given.id, inner.lengths[name])
             if isinstance(given, ast.Name) and helper.module is self._function.module:
                 self._usage.choices.setdefault(given.id, []).extend(list(inner.choices.get(name, [])))
         return addresses

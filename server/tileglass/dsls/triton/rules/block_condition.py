@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tileglass.core import Edit, Fix
 from tileglass.flow.analysis import Flow
 from tileglass.flow.profile import Fault
-from tileglass.flow.values import SOME_BLOCK, Value
+from tileglass.flow.values import Value
 from tileglass.rules.rule import Rule
 
 
@@ -35,7 +35,7 @@ def check(flow: Flow) -> Iterator[Fault]:
 
 def _may_have_several(value: Value) -> bool:
     """An `if` takes a block of one element."""
-    return value.shape is not None and value.shape != SOME_BLOCK and any(size != "1" for size in value.shape)
+    return value.shape is not None and any(size != "1" for size in value.shape)
 
 
 def _where(flow: Flow, node: ast.expr | ast.stmt) -> Fix | None:

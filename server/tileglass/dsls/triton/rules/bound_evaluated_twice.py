@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tileglass.core import Edit, Fix
-from tileglass.dsls.triton.language import member
+from tileglass.dsls.triton.side_effects import calls_atomic_helper
 from tileglass.flow.analysis import Flow
 from tileglass.flow.profile import Fault
 from tileglass.rules.rule import Rule
@@ -17,13 +17,13 @@ def check(flow: Flow) -> Iterator[Fault]:
     for node in flow.graph.regions:
         match node:
             case ast.For(iter=ast.Call(ast.Name("range"), [ast.Call() | ast.BinOp() as bound])):
-                calls = (
-                    member(flow.callee(inner)) for inner in ast.walk(bound) if isinstance(inner, ast.Call)
-                )
-                if atomic := next((name for name in calls if name and name.startswith("atomic_")), None):
+                calls = [inner for inner in ast.walk(bound) if isinstance(inner, ast.Call)]
+                if any(
+                    "atomic_" in (flow.callee(call) or "") or calls_atomic_helper(flow, call)
+                    for call in calls
+                ):
                     message = (
-                        f"{flow.profile.title} evaluates the only argument of `range` twice, "
-                        f"so this `{atomic}` "
+                        f"{flow.profile.title} evaluates the only argument of `range` twice, so its atomic "
                         "silently happens twice. Assign the bound to a name first"
                     )
                     yield Fault(bound, message, fix=_name_it(flow, node, bound))

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tileglass.core import Edit, Fix
+from tileglass.dsls.triton.fixes import declare_constexpr
 from tileglass.dsls.triton.language import member
 from tileglass.dsls.triton.launches import integers_passed
 from tileglass.dsls.triton.profile import TritonProfile
 from tileglass.flow.analysis import Flow
-from tileglass.flow.graph import Write, around, is_certain
+from tileglass.flow.graph import Write, is_certain
 from tileglass.flow.profile import Fault
 from tileglass.flow.python_values import folded
 from tileglass.flow.values import Stage, literal
@@ -25,11 +25,7 @@ def check(flow: Flow) -> Iterator[Found]:
         function = member(name)
         if function not in ("arange", "zeros", "full", "static_range"):
             continue
-        sizes = (
-            call.args[:2]
-            if function in ("arange", "static_range")
-            else getattr(call.args[:1] and call.args[0], "elts", [])
-        )
+        sizes = _sizes(function, call)
         if late := next((size for size in sizes if flow.value(size).stage is Stage.RUN), None):
             yield _not_constant(flow, function, late)
         elif function != "static_range" and is_certain(site.arm):
@@ -43,6 +39,21 @@ def check(flow: Flow) -> Iterator[Found]:
                     yield found
 
 
+def _sizes(function: str, call: ast.Call) -> list[ast.expr]:
+    if function in ("zeros", "full"):
+        return list(getattr(syntax.argument(call, 0, "shape"), "elts", []))
+    return list(filter(None, (syntax.argument(call, 0, "start"), syntax.argument(call, 1, "end"))))
+
+
+def _odd_factor(flow: Flow, node: ast.expr) -> int | None:
+    match flow.defined(node):
+        case ast.BinOp(left, ast.Mult(), right):
+            return _odd_factor(flow, left) or _odd_factor(flow, right)
+        case ast.Constant(int(number)) if number.bit_count() > 1:
+            return number
+    return None
+
+
 def _not_constant(flow: Flow, function: str, size: ast.expr) -> Fault:
     message = f"`{ast.unparse(size)}` is a run-time value, and `{function}` needs a constexpr"
     sources = (flow.source(node) for node in ast.walk(size) if isinstance(node, ast.Name))
@@ -50,20 +61,7 @@ def _not_constant(flow: Flow, function: str, size: ast.expr) -> Fault:
     if write is None:
         return Fault(size, message)
     is_constant = write.expression is not None and flow.value(write.expression).stage is Stage.COMPILE
-    is_declarable = (
-        is_constant
-        and syntax.targets(write.statement) == [write.target]
-        and isinstance(write.statement, ast.Assign)
-    ) or (isinstance(write.target, ast.arg) and not write.target.annotation)
-    annotation, fix = flow.names.spelling("triton.language.constexpr"), None
-    if (
-        is_declarable
-        and annotation
-        and len(flow.writes_of[write.name]) == 1
-        and not any(a.role == "body" for a in around(write.arm))
-    ):
-        edit = Edit(flow.text.span(write.target).end, f": {annotation}")
-        fix = Fix(f"Annotate `{write.name}` as `{annotation}`", (edit,), safe=is_constant)
+    fix = declare_constexpr(flow, write)
     advice = f". A plain local is a tensor, so annotate `{write.name}`" if is_constant else ""
     return Fault(
         size, message + advice, ((write.target, f"`{write.name}` becomes a run-time value here"),), fix
@@ -71,6 +69,13 @@ def _not_constant(flow: Flow, function: str, size: ast.expr) -> Fault:
 
 
 def _not_a_power(flow: Flow, start: ast.expr | None, end: ast.expr) -> Found | None:
+    if (
+        (start is None or flow.value(start).constant == 0)
+        and isinstance(flow.defined(end), ast.BinOp)
+        and (factor := _odd_factor(flow, end))
+    ):
+        message = f"this size is a multiple of {factor}, and {flow.profile.title} needs a power of two"
+        return Fault(end, f"{message}. Round it up, and mask the rest")
     parameter = _parameter_behind(flow, end)
     is_launched = isinstance(flow.profile, TritonProfile) and flow.profile.is_launched
     for passed in flow.names.ask(integers_passed, parameter) if parameter and is_launched else [None]:

@@ -41,12 +41,19 @@ def _loops(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
 
 
 def _conditions(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
+    for test in flow.graph.operators:
+        if (
+            isinstance(test, ast.Compare)
+            and isinstance(test.ops[0], ast.In | ast.NotIn)
+            and flow.value(test.left).stage is Stage.RUN
+        ):
+            yield Fault(test, f"{profile.title} has no `in` for a run-time value. Join comparisons with `|`")
     for truth in flow.graph.truths:
         node, value = truth.node, flow.value(truth.node)
-        is_integer = value.type in ("i32", "i64")
+        is_integer = value.type in ("i32", "i64", "i?")
         if truth.asker == "chained comparison" and profile.release < (3, 9):
             yield Fault(node, f"{profile.title} refuses a chained comparison. Join two comparisons with `&`")
-        elif truth.asker == "filter" or not is_integer:
+        elif not is_integer:
             continue
         elif truth.asker == "not" or (truth.asker == "while" and profile.release < (3, 9)):
             whole, sign = (truth.whole, "==") if truth.asker == "not" else (node, "!=")

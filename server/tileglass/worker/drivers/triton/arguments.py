@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import triton.language as tl
@@ -23,10 +24,25 @@ class _Tensor:
         return 0
 
 
-def _value(given: Any) -> Any:
+def _descriptor(dtype: str, block: list[int], is_gluon: bool) -> Any:
+    """Made without its constructor, which wants a real tensor."""
+    module = "triton.experimental.gluon.nvidia.hopper" if is_gluon else "triton.tools.tensor_descriptor"
+    descriptor = object.__new__(importlib.import_module(module).TensorDescriptor)
+    vars(descriptor).update(base=_Tensor(dtype), shape=block, strides=block, block_shape=block)
+    if is_gluon:
+        layouts = importlib.import_module("triton.experimental.gluon.language").NVMMASharedLayout
+        descriptor.layout = layouts.get_default_for(
+            block, tl.dtype(dtype.replace("i", "int").replace("u", "uint"))
+        )
+    return descriptor
+
+
+def _value(given: Any, is_gluon: bool) -> Any:
     match given:
         case list():
-            return tuple(map(_value, given))
+            return tuple(_value(item, is_gluon) for item in given)
+        case {"array": dtype, "shape": block}:
+            return _descriptor(dtype, block, is_gluon)
         case {"pointer": dtype}:
             return _Tensor(dtype)
         case {"dtype": name}:
@@ -43,7 +59,9 @@ def bind(kernel: Any, backend: Any, arguments: dict[str, Any], launch: dict[str,
         # AMD's own test imports torch.
         type(backend).is_within_2gb = staticmethod(lambda _: True)
     binder = create_function_from_signature(kernel.signature, kernel.params, backend)
-    bound, specialization, _ = binder(**{name: _value(given) for name, given in arguments.items()})
+    bound, specialization, _ = binder(
+        **{name: _value(given, _is_gluon(kernel)) for name, given in arguments.items()}
+    )
     # A parameter called `num_warps` or `num_stages` is an option as well.
     keywords = {name: value for name, value in arguments.items() if isinstance(value, int)}
     options = backend.parse_options({**keywords, **launch, "debug": bool(kernel.debug)})
@@ -63,8 +81,12 @@ def bind(kernel: Any, backend: Any, arguments: dict[str, Any], launch: dict[str,
     return _source_type(kernel)(kernel, signature, constants, attributes), options
 
 
+def _is_gluon(kernel: Any) -> bool:
+    return bool(hasattr(kernel, "is_gluon") and kernel.is_gluon())
+
+
 def _source_type(kernel: Any) -> Any:
-    if getattr(kernel, "is_gluon", lambda: False)():
+    if _is_gluon(kernel):
         from triton.experimental.gluon._runtime import GluonASTSource
 
         return GluonASTSource

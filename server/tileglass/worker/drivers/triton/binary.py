@@ -11,9 +11,10 @@ from unittest import mock
 
 import triton
 
-from ...protocol import Report
+from ...protocol import Report, ResourceReport
 
 _TOOLS = Path(triton.__file__).parent / "backends" / "nvidia" / "bin"
+_ALLOCATION = re.compile(r"^(?:#loc.*|.* = ttg\.local_alloc .*)$", re.MULTILINE)
 
 
 class Unsupported(Exception):
@@ -21,23 +22,43 @@ class Unsupported(Exception):
 
 
 def measure(
-    stages: Mapping[str, Callable[..., Any]], assembly: str, metadata: dict[str, Any], wants_sass: bool
+    stages: Mapping[str, Callable[..., Any]],
+    gpu_ir: str,
+    assembly: str,
+    metadata: dict[str, Any],
+    wants_sass: bool,
 ) -> Report:
+    def report(registers: int, spill_bytes: int) -> ResourceReport:
+        return {
+            "registers": registers,
+            "spill_bytes": spill_bytes,
+            "shared_bytes": metadata["shared"],
+            "tensor_columns": metadata.get("tmem_size") or 0,
+            "warps": metadata["num_warps"],
+            "uses_matrix_units": _uses_matrix_units(gpu_ir, assembly),
+            "allocations": "\n".join(_ALLOCATION.findall(gpu_ir)) if "local_alloc" in gpu_ir else "",
+        }
+
     if "cubin" not in stages:
         # The assembly has the figures, and on Triton 3.3 the link step needs ROCm.
         spilled = _number(r"\.vgpr_spill_count:\s*(\d+)", assembly)
         scratch = _number(r"\.private_segment_fixed_size:\s*(\d+)", assembly)
-        return _report(_number(r"\.vgpr_count:\s*(\d+)", assembly), scratch if spilled else 0, metadata)
+        return {"resources": report(_number(r"\.vgpr_count:\s*(\d+)", assembly), scratch if spilled else 0)}
     cubin, log = _assemble(stages["cubin"], assembly, metadata)
     Path("kernel.cubin").write_bytes(cubin)
     usage = _tool("cuobjdump", "-res-usage").partition(f"Function {metadata['name']}:")[2]
     # The stack also holds arrays, such as the one in `sin`; only ptxas says whether anything spilled.
     stores = re.findall(r"(\d+) bytes spill stores", log)
     spills = any(map(int, stores)) or not stores
-    report = _report(_number(r"REG:(\d+)", usage), _number(r"STACK:(\d+)", usage) if spills else 0, metadata)
-    if wants_sass:
-        report["ir"] = {"sass": _tool("nvdisasm", "--print-code", "--print-line-info-inline")}
-    return report
+    used = report(_number(r"REG:(\d+)", usage), _number(r"STACK:(\d+)", usage) if spills else 0)
+    sass = {"sass": _tool("nvdisasm", "--print-code", "--print-line-info-inline")} if wants_sass else {}
+    return {"resources": used, "ir": sass}
+
+
+def _uses_matrix_units(gpu_ir: str, assembly: str) -> bool | None:
+    if re.search(r"\b(mma\.sync|wgmma\.mma_async|tcgen05\.mma|v_s?mfma)", assembly):
+        return True
+    return False if "tt.dot" in gpu_ir else None
 
 
 def _assemble(stage: Callable[..., Any], ptx: str, metadata: dict[str, Any]) -> tuple[bytes, str]:
@@ -65,9 +86,3 @@ def _number(pattern: str, text: str) -> int:
     if (found := re.search(pattern, text)) is None:
         raise Unsupported("this Triton reports its resources in a form that tileglass cannot read")
     return int(found[1])
-
-
-def _report(registers: int, spill_bytes: int, metadata: dict[str, Any]) -> Report:
-    return {
-        "resources": {"registers": registers, "spill_bytes": spill_bytes, "shared_bytes": metadata["shared"]}
-    }

@@ -26,6 +26,7 @@ from . import binary
 from .arguments import bind
 from .errors import describe
 from .observer import Observer
+from .spelling import typos
 
 _OLDEST = (3, 3)
 _WARM_UP = "@triton.jit\ndef warm_up(p):\n    tl.store(p, tl.sum(tl.load(p + tl.arange(0, 16))))\n"
@@ -70,6 +71,7 @@ def run(job: KernelJob, channel: Channel) -> None:
 
     try:
         _compile(kernel, job, report)
+        channel.send({"typos": list(typos(importer))})
     except binary.Unsupported as error:
         channel.send({"unsupported": str(error)})
     except Exception as error:
@@ -104,14 +106,16 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
     # A launch hashes the kernel first, which refuses calls to plain Python functions even in dead code.
     source.hash()
     report({"ir": keep("source", made)})
+    gpu_ir = ""
     for position, (stage, lower) in enumerate(stages.items()):
         made = lower(made, metadata)
+        gpu_ir = str(made) if stage == "ttgir" else gpu_ir
         report({"ir": keep(stage, made), "front_end": True})
         if position == 0 and job["depth"] == "ir":
             return
         if stage in ("ptx", "amdgcn"):
             break
-    report(binary.measure(stages, made, metadata, wants_sass="sass" in job["stages"]))
+    report(binary.measure(stages, gpu_ir, made, metadata, wants_sass="sass" in job["stages"]))
 
 
 def _target(name: str) -> Any:

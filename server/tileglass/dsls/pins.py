@@ -7,17 +7,36 @@ import re
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-from tileglass.core import ArgumentValue, DType, Pointer, Scalar, UserError
-from tileglass.dsls.triton.language import DTYPES
+from tileglass.core import ArgumentValue, Array, DType, Finding, Pointer, Scalar, Severity, UserError
+from tileglass.dsls.dtypes import DTYPES
+from tileglass.source.comments import pin_comments
+from tileglass.source.module import Function
 
 _SIGNATURE_NAMES = {**{short: short for short in DTYPES.values()}, **DTYPES}
-# A star is no Python after `=`, so a pointer is parsed as a unary plus.
-_STAR = re.compile(r"""("[^"]*"|'[^']*')|\*""")
+# A star is no Python after `=`, so a pointer is parsed as a unary plus, and `?` as None.
+_STAR = re.compile(r"""("[^"]*"|'[^']*')|[*?]""")
+_AS_PYTHON = {"*": "+", "?": "None"}
+
+
+def read_pins(
+    kernel: Function, allowed: Collection[str]
+) -> tuple[list[dict[str, ArgumentValue]], list[Finding]]:
+    """At least one, and what is wrong with those that cannot be read, with lines counted from the `def`."""
+    pins, findings, line = [], [], kernel.node.lineno
+    for comment in pin_comments(kernel):
+        try:
+            pins.append(parse_pin(comment.text, allowed))
+        except UserError as error:
+            span = kernel.module.text.line_span(line + comment.offset).shifted(-line)
+            findings.append(Finding("invalid-pin", Severity.WARNING, span, str(error)))
+    return pins or [{}], findings
 
 
 def parse_pin(text: str, allowed: Collection[str]) -> dict[str, ArgumentValue]:
     try:
-        call = ast.parse(f"pin({_STAR.sub(lambda found: found[1] or '+', text)}\n)", mode="eval").body
+        call = ast.parse(
+            f"pin({_STAR.sub(lambda found: found[1] or _AS_PYTHON[found[0]], text)}\n)", mode="eval"
+        ).body
     except (SyntaxError, ValueError):
         call = None
     if not isinstance(call, ast.Call) or call.args or not call.keywords:
@@ -45,6 +64,10 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
             return Scalar(_SIGNATURE_NAMES[dtype])
         case ast.Attribute(ast.Name(), dtype) if dtype in DTYPES:
             return DType(dtype)
+        case ast.Subscript(ast.Name(dtype), sizes) if dtype in _SIGNATURE_NAMES:
+            shape = [_value(size, name) for size in getattr(sizes, "elts", [sizes])]
+            if all(size is None or (type(size) is int and size > 0) for size in shape):
+                return Array(_SIGNATURE_NAMES[dtype], tuple(s if isinstance(s, int) else None for s in shape))
         case ast.Tuple(elements):
             return tuple(_value(element, name) for element in elements)
         case ast.Name("inf" | "nan" as special):
@@ -54,5 +77,6 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
         case ast.Constant(None | int() | float() | str() as constant):
             return constant
     raise UserError(
-        f"the value of `{name}` is not a literal, a type such as `*fp16` or `i64`, or a `tl.` dtype"
+        f"the value of `{name}` is not a literal, a type such as `*fp16`, `i64` or `fp16[64, 64]`, "
+        "or a `tl.` dtype"
     )

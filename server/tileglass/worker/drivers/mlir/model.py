@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 from typing import Any
 
 from mlir import ir
 from mlir.dialects import arith, func, scf  # noqa: F401
 
-from ..channel import Channel
-from ..protocol import ModelJob, ModelOp
+from ...channel import Channel
+from ...protocol import ModelJob, ModelOp
 
 MODEL_FILE = "kernel"
-
-
-def warm_up() -> str:
-    ir.Context()
-    return f"MLIR {importlib.metadata.version('xtc-mlir-python-bindings').partition('.')[0]}"
 
 
 def run(job: ModelJob, channel: Channel) -> None:

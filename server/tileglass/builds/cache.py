@@ -1,0 +1,84 @@
+"""Results on disk, which outlive the process. The cache is disposable, and never a reason to fail."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+import sqlite3
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+import tileglass
+from tileglass.builds.interpreters import folder_fingerprint
+
+MOST_BYTES = 512 << 20
+_COMPILER_SWITCH = re.compile(
+    r"TRITON|MLIR|LLVM|PTXAS|AMDGCN|DISABLE_|USE_IR|NVPTX|CUTE_|CUDA_|PTO|PYTHONPATH"
+)
+_log = logging.getLogger(__name__)
+
+
+@cache
+def _own_code() -> str:
+    return folder_fingerprint(Path(tileglass.__file__).parent)
+
+
+def switches(code: str) -> list[tuple[str, str]]:
+    """The environment variables that a compiler, or this code, may read."""
+    return sorted((k, v) for k, v in os.environ.items() if _COMPILER_SWITCH.match(k) or f"'{k}'" in code)
+
+
+def cache_folder() -> Path:
+    return user_cache_path("tileglass", appauthor=False) / "builds"
+
+
+class DiskCache:
+    """`complain` hears of the first failure. Several processes may share the folder."""
+
+    def __init__(self, complain: Callable[[str], None]) -> None:
+        self._complain = complain
+        self._has_complained = False
+
+    @cached_property
+    def _store(self) -> Any:
+        import diskcache
+
+        return diskcache.Cache(
+            cache_folder(), timeout=0.2, size_limit=MOST_BYTES, eviction_policy="least-recently-used"
+        )
+
+    def get(self, key: object) -> Any:
+        return self._try(lambda: self._store.get(_digest(key)))
+
+    def put(self, key: object, value: object) -> None:
+        self._try(lambda: self._store.set(_digest(key), value))
+
+    def close(self) -> None:
+        if store := vars(self).pop("_store", None):
+            store.close()
+
+    def _try(self, action: Callable[[], Any]) -> Any:
+        try:
+            return action()
+        except Exception as error:
+            _log.info("cache: %r", error)
+            is_busy = type(error).__name__ == "Timeout"
+            if not is_busy and not self._has_complained:
+                self._has_complained = True
+                self._complain(f"the cache in {cache_folder()} failed ({error}); builds go on without it")
+            if not is_busy and not isinstance(error, OSError | sqlite3.OperationalError):
+                # It is corrupt, and starts afresh.
+                self.close()
+                shutil.rmtree(cache_folder(), ignore_errors=True)
+            return None
+
+
+def _digest(key: object) -> str:
+    return hashlib.sha256(repr((_own_code(), key)).encode()).hexdigest()

@@ -1,0 +1,48 @@
+"""What a worker is asked to build."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tileglass.core import ArgumentValue, Array, Depth, DType, Pointer, Scalar, Specialization
+from tileglass.dsls.dsl import Compiler, Plan
+from tileglass.worker.protocol import KernelJob
+
+
+@dataclass(frozen=True)
+class Order:
+    """How to build. `python` is None if no interpreter has the compiler."""
+
+    python: str | None
+    compiler: Compiler
+    depth: Depth
+    seconds: float
+    stages: tuple[str, ...] = ()
+
+
+def kernel_job(plan: Plan, specialization: Specialization, order: Order) -> KernelJob:
+    return {
+        "modules": plan.slice.modules,
+        "module": plan.slice.module,
+        "kernel": plan.slice.kernel,
+        "arguments": {argument.name: _encoded(argument.value) for argument in specialization.arguments},
+        "options": {option.name: _encoded(option.value) for option in specialization.options},
+        "target": specialization.target,
+        "depth": order.depth,
+        "stages": list(order.stages),
+    }
+
+
+def _encoded(value: ArgumentValue) -> object:
+    match value:
+        case Pointer(dtype):
+            return {"pointer": dtype}
+        case Scalar(dtype):
+            return {"scalar": dtype}
+        case DType(name):
+            return {"dtype": name}
+        case Array(dtype, shape):
+            return {"array": dtype, "shape": list(shape)}
+        case tuple():
+            return [_encoded(item) for item in value]
+    return value

@@ -1,0 +1,59 @@
+"""The worker processes: one for each interpreter and driver, for as long as it is of use."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+from tileglass.builds import interpreters, outcomes
+from tileglass.builds.worker_process import Unavailable, WorkerProcess
+from tileglass.worker.protocol import Report
+
+_SECONDS_TO_START = 120
+_SECONDS_FOR_MLIR = 30
+_SECONDS_TO_TRUST_FINGERPRINT = 2
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._running: dict[tuple[str, str], tuple[WorkerProcess, str | None]] = {}
+        self._fingerprints: dict[tuple[str, str], tuple[float, str | None]] = {}
+
+    def fingerprint(self, python: str, package: str) -> str | None:
+        taken, known = self._fingerprints.get((python, package), (None, None))
+        if taken is None or time.monotonic() - taken > _SECONDS_TO_TRUST_FINGERPRINT:
+            known = interpreters.fingerprint(python, package)
+            self._fingerprints[python, package] = time.monotonic(), known
+        return known
+
+    def get(self, python: str, driver: str, fingerprint: str | None = None) -> WorkerProcess:
+        """Started if it is not running, or if its compiler has changed on disk."""
+        worker, started_with = self._running.get((python, driver), (None, None))
+        if worker is None or worker.is_dead or started_with != fingerprint:
+            if worker:
+                worker.stop()
+            worker = WorkerProcess(python, driver, _SECONDS_TO_START)
+            self._running[python, driver] = worker, fingerprint
+        return worker
+
+    def mlir(self, python: str | None = None) -> WorkerProcess:
+        """In our own interpreter it gets only data, and so needs no trust."""
+        if (python := python or interpreters.own_interpreter("mlir")) is None:
+            raise Unavailable("MLIR's Python bindings have no build for this platform")
+        return self.get(python, "mlir")
+
+    async def ask_mlir(self, job: Mapping[str, object]) -> tuple[str, Report]:
+        """The name and version of MLIR, and its report. Does not wait for builds."""
+        worker = self.mlir()
+        version = await worker.compiler()
+        report: Report = {}
+        end = await worker.run(job, _SECONDS_FOR_MLIR, lambda new: outcomes.accumulate(report, new))
+        if not report.get("complete"):
+            last_words = end["output"].strip().rpartition("\n")[2]
+            raise Unavailable(f"MLIR failed: {last_words or end['detail']}")
+        return version, report
+
+    async def close(self) -> None:
+        workers, self._running = [worker for worker, _ in self._running.values()], {}
+        await asyncio.gather(*(worker.close() for worker in workers))

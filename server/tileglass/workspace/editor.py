@@ -1,0 +1,26 @@
+"""What a session needs of the editor."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from tileglass.workspace.document import Document
+from tileglass.workspace.settings import Settings
+
+
+class Editor(Protocol):
+    def findings_changed(self, document: Document) -> None: ...
+
+    def builds_changed(self, document: Document) -> None: ...
+
+    def working(self, what: str) -> AbstractContextManager[None]:
+        """Surrounds work that may take long enough to show progress for."""
+
+    def warn(self, message: str) -> None: ...
+
+    async def ask_trust(self, folder: Path) -> bool | None:
+        """None if the user gives no answer."""
+
+    async def settings(self, folder: Path | None) -> Settings: ...
