@@ -132,10 +132,15 @@ class DType:
 
 @dataclass(frozen=True)
 class Array:
-    """A tensor argument whose shape is part of its type. None is a size that is known only at run time."""
+    """A tensor or a descriptor whose shape is part of its type. None is a size known only at run time.
+
+    It is compact. `order` ranks its axes by stride, from 0 for the contiguous one; None is row-major.
+    """
 
     dtype: str
     shape: tuple[int | None, ...]
+    order: tuple[int, ...] | None = None
+    alignment: int | None = 16
 
     def __repr__(self) -> str:
         return f"{self.dtype}[{', '.join('?' if size is None else str(size) for size in self.shape)}]"
@@ -289,7 +294,8 @@ class Build:
     """One specialization's result. `ir` maps the name of a stage to its text.
 
     `doubt` says why a failure may be of our making and not the kernel's. `typos` are in code that these
-    arguments do not reach. `fragility` is how it fails if sizes that happen to be equal are not.
+    arguments do not reach. `fragility` is how it fails if sizes that happen to be equal are not. A build
+    that `is_traced` has decisions only for the regions that it could place, with no names for their results.
     """
 
     specialization: Specialization
@@ -303,6 +309,7 @@ class Build:
     decisions: tuple[Decision, ...] = ()
     locals: tuple[Local, ...] = ()
     unresolved: Mapping[str, str] = field(default_factory=dict)
+    is_traced: bool = False
     typos: tuple[Failure, ...] = ()
     fragility: Failure | None = None
 

@@ -61,7 +61,11 @@ class Builder:
     async def build(self, request: Request, specialization: Specialization) -> Build:
         plan, order = request.plan, request.order
         if order.python is None or not hasattr(os, "fork"):
-            return Build(specialization, Status.UNAVAILABLE, reason=order.compiler.how_to_get)
+            return Build(
+                specialization,
+                Status.UNAVAILABLE,
+                reason=f"no interpreter has `{order.compiler.package}`; {order.compiler.how_to_get}",
+            )
         if obstacle := plan.obstacle(specialization):
             return Build(specialization, Status.UNDETERMINED, reason=obstacle)
         build, repairs = await self._compile(request, specialization), 0
@@ -139,7 +143,9 @@ class Builder:
             try:
                 compiler = await worker.compiler()
             except Unavailable as error:
-                return Build(specialization, Status.UNAVAILABLE, reason=str(error))
+                is_absent = "ModuleNotFoundError" in str(error)
+                advice = f"; {order.compiler.how_to_get}" if is_absent else ""
+                return Build(specialization, Status.UNAVAILABLE, reason=f"{error}{advice}")
             request.on_progress(None)
             self.compiles += 1
             end = await worker.run(job, order.seconds, receive)

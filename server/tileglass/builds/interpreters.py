@@ -64,3 +64,10 @@ def folder_fingerprint(top: Path) -> str:
 
 def own_interpreter(package: str) -> str | None:
     return sys.executable if importlib.util.find_spec(package) else None
+
+
+def own_disassembler() -> str:
+    """The `nvdisasm` that our own Triton brings; empty if there is none."""
+    spec = importlib.util.find_spec("triton")
+    tool = Path(spec.origin).parent / "backends/nvidia/bin/nvdisasm" if spec and spec.origin else None
+    return str(tool) if tool and tool.exists() else ""

@@ -24,7 +24,8 @@ def kernel_job(plan: Plan, specialization: Specialization, order: Order) -> Kern
     return {
         "modules": plan.slice.modules,
         "module": plan.slice.module,
-        "kernel": plan.slice.kernel,
+        "entry": plan.slice.entry,
+        "kernel": plan.slice.kernel.name,
         "arguments": {argument.name: _encoded(argument.value) for argument in specialization.arguments},
         "options": {option.name: _encoded(option.value) for option in specialization.options},
         "target": specialization.target,
@@ -41,8 +42,8 @@ def _encoded(value: ArgumentValue) -> object:
             return {"scalar": dtype}
         case DType(name):
             return {"dtype": name}
-        case Array(dtype, shape):
-            return {"array": dtype, "shape": list(shape)}
+        case Array(dtype, shape, order, alignment):
+            return {"array": dtype, "shape": shape, "order": order, "alignment": alignment}
         case tuple():
             return [_encoded(item) for item in value]
     return value

@@ -47,6 +47,7 @@ def partial_build(specialization: Specialization, compiler: str, report: Report)
             for v in report.get("values", [])
         ),
         unresolved=report.get("unresolved", {}),
+        is_traced=report.get("is_traced", False),
         typos=tuple(map(_failure, report.get("typos", []))),
     )
 
@@ -73,7 +74,12 @@ def _buffers(allocations: str) -> Iterator[tuple[Location, int]]:
 
 
 def _failure(error: ErrorReport) -> Failure:
-    return Failure(error["message"], tuple(Location(*f) for f in error["frames"]), error["in_front_end"])
+    return Failure(
+        error["message"],
+        tuple(Location(*f) for f in error["frames"]),
+        error["in_front_end"],
+        notes=tuple(error["notes"]),
+    )
 
 
 def finished_build(build: Build, report: Report, end: End, seconds: float) -> Build:

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tileglass.builds.interpreters import own_disassembler
 from tileglass.worker import protocol
 from tileglass.worker.protocol import End, Report
 
@@ -105,6 +106,7 @@ class WorkerProcess:
                 stdout=pipe,
                 stderr=pipe,
                 cwd=scratch,
+                env={**os.environ, protocol.DISASSEMBLER: own_disassembler()},
                 limit=_LONGEST_LINE,
                 start_new_session=True,
             )

@@ -77,7 +77,7 @@ async def _dsl_row(dsl: Dsl, settings: Settings, folder: Path, may_run: bool, bu
     if dsl.compiler is None:
         return dsl.title, "source checks and the model, which need nothing installed", None
     package = dsl.compiler.package
-    advice = f"Install `{package}` in an environment and name its interpreter with the `python` setting."
+    advice = f"For builds: {dsl.compiler.how_to_get}."
     if (python := settings.python or find_interpreter(package, folder, settings.environment)) is None:
         return dsl.title, "no interpreter has it, so only the source is checked", advice
     if python != sys.executable and not may_run:

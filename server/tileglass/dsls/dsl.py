@@ -90,6 +90,7 @@ class Compiler(Protocol):
     """Of its driver."""
     package: str
     how_to_get: str
+    stages: tuple[str, ...]
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan: ...
 

@@ -8,3 +8,9 @@ DTYPES = {
     "float8e4b8": "fp8e4b8", "float8e5b16": "fp8e5b16",
 }  # fmt: skip
 """Each one's name in code, and its short name in a pin."""
+
+TORCH_DTYPES = {
+    **DTYPES, "float": "fp32", "half": "fp16", "double": "fp64", "int": "i32", "long": "i64", "bool": "i1",
+    "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",
+    "float8_e5m2fnuz": "fp8e5b16",
+}  # fmt: skip

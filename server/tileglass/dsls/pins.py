@@ -12,6 +12,8 @@ from tileglass.dsls.dtypes import DTYPES
 from tileglass.source.comments import pin_comments
 from tileglass.source.module import Function
 
+UNSET = Scalar("...")
+"""Stands in a pin for a value that the user has yet to fill in."""
 _SIGNATURE_NAMES = {**{short: short for short in DTYPES.values()}, **DTYPES}
 # A star is no Python after `=`, so a pointer is parsed as a unary plus, and `?` as None.
 _STAR = re.compile(r"""("[^"]*"|'[^']*')|[*?]""")
@@ -68,6 +70,8 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
             shape = [_value(size, name) for size in getattr(sizes, "elts", [sizes])]
             if all(size is None or (type(size) is int and size > 0) for size in shape):
                 return Array(_SIGNATURE_NAMES[dtype], tuple(s if isinstance(s, int) else None for s in shape))
+        case ast.Constant(constant) if constant is Ellipsis:
+            raise UserError(f"fill in the value of `{name}`")
         case ast.Tuple(elements):
             return tuple(_value(element, name) for element in elements)
         case ast.Name("inf" | "nan" as special):

@@ -198,6 +198,8 @@ class _Builder:
         ):
             for key in syntax.keys(target):
                 self._expressions.value(key)
+            if isinstance(target, ast.Subscript) and len(place[1]) == 1:
+                self._expressions.note_index(state.scope[place[0]].value, target)
             return Write(place[0], target, node, "assignment", UNKNOWN, state.arm, given, None, place[1])
         if not isinstance(node, ast.AugAssign):
             self._expressions.value(target)  # A store to memory reads the tensor's name.

@@ -192,7 +192,7 @@ class Site(NamedTuple):
 
 
 class Truth(NamedTuple):
-    """A run-time value of which Python wants a bool or an index. `whole` is the statement or expression that does."""
+    """A run-time value of which Python wants a bool or an index. `whole` is what wants it."""
 
     node: ast.expr
     asker: Asker

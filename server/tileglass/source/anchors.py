@@ -58,12 +58,13 @@ class Anchors:
 
     @property
     def kernel(self) -> Function:
-        # A slice ends with its kernel.
-        return self._current(list(self._slice.chunks.values())[-1].functions[0])
+        return self._current(self._slice.kernel)
 
     def covers(self, function: Function) -> bool:
         inside = (f for chunk in self._slice.chunks.values() for f in chunk.functions)
-        return any(self._current(f) is function for f in inside)
+        return any(
+            f.module is function.module and f.covers(function.node.lineno) for f in map(self._current, inside)
+        )
 
     def _current(self, function: Function) -> Function:
         return self.home.functions[function.key] if function.module is self._slice.sources[0] else function

@@ -7,6 +7,7 @@ import re
 import tokenize
 from dataclasses import dataclass
 
+from tileglass.core import Edit, Span
 from tileglass.source.module import Function
 
 _DIRECTIVE = re.compile(r"#\s*tileglass:\s*(.*)")
@@ -33,6 +34,11 @@ def pin_comments(function: Function) -> tuple[PinComment, ...]:
         if (directive := _DIRECTIVE.match(line)) and not _IGNORE.match(line):
             found.append(PinComment(number - function.node.lineno, directive[1]))
     return tuple(found)
+
+
+def pin_above(function: Function, pin: str) -> Edit:
+    text, line = function.module.text, function.first_line
+    return Edit(Span(line, 0, line, 0), f"{text.indent(line)}# tileglass: {pin}{text.newline}")
 
 
 def comment_on(line: str) -> str | None:

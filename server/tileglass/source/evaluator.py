@@ -381,9 +381,13 @@ class Evaluator:
                     Launch(kernel.value.node, call.lineno, tuple(arguments), keywords, complete)
                 )
             return UNKNOWN
+        function = self._value(frame, call.func)
+        if launch := self._library.launch(function, arguments, keywords):
+            self._launches.append(replace(launch, line=call.lineno, complete=complete))
+            return UNKNOWN
         if not complete:
             arguments += [UNKNOWN]
-        result = self._call(self._value(frame, call.func), arguments, keywords).doubted(complete)
+        result = self._call(function, arguments, keywords).doubted(complete)
         if isinstance(result.value, Made) and result.value.place is None:
             return Known(replace(result.value, place=(frame.module, call)), result.certain)
         return result
@@ -394,6 +398,8 @@ class Evaluator:
                 return self._library.call(name, arguments, keywords)
             case Method() as method:
                 return self._library.method(method, arguments, keywords)
+            case Made(name, (), members, None):
+                return Known(Made(name, tuple(arguments), {**members, **keywords}))
             case Closure() as closure:
                 return self._enter(closure, arguments, keywords, from_outside=False).doubted(function.certain)
         return UNKNOWN

@@ -12,6 +12,7 @@ from typing import Any
 from tileglass.source.values import (
     UNKNOWN,
     Known,
+    Launch,
     Method,
     Shape,
     Symbol,
@@ -118,6 +119,12 @@ class Library:
         if name.startswith("torch."):
             return self._torch(name.removeprefix("torch."), arguments, keywords)
         return UNKNOWN
+
+    def launch(
+        self, function: Known, arguments: Sequence[Known], keywords: Mapping[str, Known]
+    ) -> Launch | None:
+        """For a DSL that launches by an ordinary call."""
+        return None
 
     def _torch(self, name: str, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
         dtype = keywords.get("dtype")

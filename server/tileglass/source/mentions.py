@@ -17,10 +17,10 @@ class Mentions:
         self._words = {statement: syntax.words(source) for statement, source in self._source.items()}
         self._binders = module.touching
 
-    def callers(self, function: Function, levels: int = 3) -> list[ast.stmt]:
-        """The statements that mention a function, those that mention them, and so on, nearest first."""
+    def callers(self, name: str, levels: int = 3) -> list[ast.stmt]:
+        """The statements that mention a name, those that mention them, and so on, nearest first."""
         found: dict[ast.stmt, None] = {}
-        names = {function.name}
+        names = {name}
         for _ in range(levels):
             new = [s for s, words in self._words.items() if s not in found and not names.isdisjoint(words)]
             found.update(dict.fromkeys(new))
@@ -30,7 +30,7 @@ class Mentions:
     def footprint(self, function: Function) -> tuple[str, ...]:
         """The text of all in its file that a kernel's slice and arguments can depend on."""
         return tuple(
-            self._source[s] for s in sorted(self._needed(self.callers(function)), key=syntax.first_line)
+            self._source[s] for s in sorted(self._needed(self.callers(function.name)), key=syntax.first_line)
         )
 
     def _needed(self, start: Iterable[ast.stmt]) -> set[ast.stmt]:

@@ -11,7 +11,7 @@ import builtins
 import copy
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -37,11 +37,15 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Slice:
-    """`unresolved` says why names are missing; `sources` lists the modules that were read."""
+    """`unresolved` says why names are missing; `sources` lists the modules that were read.
+
+    `entry` is the dotted name of what is compiled: the kernel, or what launches it.
+    """
 
     modules: dict[str, list[Step]]
     module: str
-    kernel: str
+    entry: str
+    kernel: Function
     chunks: dict[str, Chunk]
     unresolved: dict[str, str]
     sources: tuple[Module, ...]
@@ -52,9 +56,15 @@ class Slice:
         return not any(_READS_OUTSIDE.search(chunk.code) for chunk in self.chunks.values())
 
 
-def slice_kernel(kernel: Function, project: Project, package: str, decorators: Decorators) -> Slice:
-    """Only the DSL's `package`, the standard library and the project's own files are imported."""
-    return _Slicer(kernel, project, package, decorators).cut()
+def slice_kernel(
+    kernel: Function,
+    project: Project,
+    packages: Collection[str],
+    decorators: Decorators,
+    entry: Function | None = None,
+) -> Slice:
+    """Only the DSL's `packages`, the standard library and the project's own files are imported."""
+    return _Slicer(entry or kernel, project, packages, decorators).cut(kernel)
 
 
 @dataclass
@@ -68,10 +78,13 @@ class _Part:
 
 
 class _Slicer:
-    def __init__(self, kernel: Function, project: Project, package: str, decorators: Decorators) -> None:
-        self._kernel = kernel
+    def __init__(
+        self, entry: Function, project: Project, packages: Collection[str], decorators: Decorators
+    ) -> None:
+        self._entry = entry
+        self._root = entry.owner or entry.node
         self._project = project
-        self._package = package
+        self._packages = packages
         self._decorators = decorators
         self._parts: dict[Module, _Part] = {}
         self._visited: set[tuple[Module, Scope, tuple[str, ...]]] = set()
@@ -79,19 +92,20 @@ class _Slicer:
         self._chunks: dict[str, Chunk] = {}
         self._tests: set[ast.stmt] = set()
 
-    def cut(self) -> Slice:
-        kernel = self._kernel
-        home = self._part(kernel.module)
+    def cut(self, kernel: Function) -> Slice:
+        entry = self._entry
+        home = self._part(entry.module)
         # The functions around a nested kernel are laid out as if they were more of the top level.
-        enclosing = kernel.parent
+        enclosing = entry.parent
         while enclosing:
             home.scopes.insert(1, enclosing.scope)
             enclosing = enclosing.parent
-        self._keep(kernel.module, kernel.outer, kernel.node)
+        self._keep(entry.module, entry.outer, self._root)
         self._keep_tests()
         modules = {part.name: self._steps_of(module, part) for module, part in self._parts.items()}
-        modules[home.name].append(self._step(kernel.module, kernel.node))
-        return Slice(modules, home.name, kernel.name, self._chunks, self._unresolved, tuple(self._parts))
+        modules[home.name].append(self._step(entry.module, self._root))
+        name = f"{entry.owner.name}.{entry.name}" if entry.owner else entry.name
+        return Slice(modules, home.name, name, kernel, self._chunks, self._unresolved, tuple(self._parts))
 
     def _part(self, module: Module) -> _Part:
         if module not in self._parts:
@@ -175,7 +189,7 @@ class _Slicer:
 
     def _is_importable(self, origin: str) -> bool:
         top = origin.partition(".")[0]
-        return top == self._package or top in sys.stdlib_module_names
+        return top in self._packages or top in sys.stdlib_module_names
 
     def _link(self, module: Module, path: list[str], name: str, rest: Sequence[str]) -> str | None:
         """The import that binds `name` to what `path` leads to from `module`."""
@@ -225,7 +239,7 @@ class _Slicer:
 
     def _holds_kept(self, part: _Part, statement: ast.stmt) -> bool:
         return any(
-            (inner in part.kept or inner in part.imports) and inner is not self._kernel.node
+            (inner in part.kept or inner in part.imports) and inner is not self._root
             for inner in syntax.statements([statement])
         )
 
@@ -255,7 +269,7 @@ class _Slicer:
     def _steps(self, module: Module, part: _Part, body: list[ast.stmt]) -> list[Step]:
         steps: list[Step] = []
         for statement in body:
-            if statement is self._kernel.node:
+            if statement is self._root:
                 continue
             if statement in part.kept:
                 steps.append(self._step(module, statement))
@@ -285,7 +299,7 @@ class _Slicer:
         return steps
 
     def _leads_to_kernel(self, body: list[ast.stmt]) -> bool:
-        return self._kernel.node in syntax.statements(body)
+        return self._root in syntax.statements(body)
 
     def _step(self, module: Module, statement: ast.stmt) -> Step:
         pruned = self._pruned(module, statement)

@@ -82,9 +82,12 @@ class Closure:
 
 @dataclass(frozen=True)
 class Launch:
-    """`kernel[grid](...)`. It is not `complete` if it spreads arguments that could not be read."""
+    """`kernel[grid](...)`. It is not `complete` if it spreads arguments that could not be read.
 
-    kernel: ast.AST
+    In place of a function's node, `kernel` may be an object that is called.
+    """
+
+    kernel: ast.AST | Made
     line: int
     arguments: tuple[Known, ...]
     keywords: Mapping[str, Known]

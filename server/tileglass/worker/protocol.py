@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
+DISASSEMBLER = "TILEGLASS_NVDISASM"
+"""The variable that names `nvdisasm`, for a compiler that brings none."""
 TORCH_STAND_IN = "tileglass_torch"
 """What a slice imports in place of torch."""
 
@@ -38,11 +40,13 @@ class Step(TypedDict, total=False):
 class KernelJob(TypedDict):
     """Arguments are JSON values, lists for tuples, or {"pointer" | "scalar" | "dtype": name}.
 
-    An array is {"array": dtype, "shape": sizes}.
+    An array is {"array": dtype, "shape": sizes, ...}. `entry` is what to compile: the kernel, or a
+    function or `Class.method` that launches it.
     """
 
     modules: dict[str, list[Step]]
     module: str
+    entry: str
     kernel: str
     arguments: dict[str, Any]
     options: dict[str, Any]
@@ -75,9 +79,12 @@ class ModelJob(TypedDict):
 
 
 class ErrorReport(TypedDict):
+    """`notes` say what the first frames are, if they are not calls."""
+
     message: str
     frames: list[Place]
     in_front_end: bool
+    notes: list[str]
 
 
 class DecisionReport(TypedDict):
@@ -118,6 +125,7 @@ class Report(TypedDict, total=False):
     typos: list[ErrorReport]
     error: ErrorReport
     unsupported: str
+    is_traced: bool
     front_end: bool
     complete: bool
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tileglass.core import Build, Failure, Finding, Related, Severity, Span, Status
+from tileglass.core import Build, Failure, Finding, Fix, Related, Severity, Span, Status
 from tileglass.dsls.dsl import Plan
 from tileglass.source.anchors import Anchors
+from tileglass.source.comments import pin_above, pin_comments
 from tileglass.source.module import Function
 from tileglass.workspace.resource_findings import config_span, is_hopeless, resource_findings
 from tileglass.workspace.settings import Settings
@@ -38,10 +39,15 @@ def build_findings(
             finding := _failure(kernel, anchors, build), build, anchors, source
         ):
             found += [finding, *_at_call(kernel, finding)]
+        elif build.status is Status.UNDETERMINED and not build.failure and not plan.findings:
+            found.append(Finding("build-undetermined", Severity.HINT, kernel.name_span, build.reason or ""))
         for typo in build.typos:
             found.append(_placed(kernel, anchors, typo, "compile-error", Severity.ERROR))
         if build.fragility:
             found.append(_placed(kernel, anchors, build.fragility, "needs-equal-sizes", Severity.HINT))
+    if builds and not pin_comments(kernel) and (pin := plan.pin(builds[0].specialization)):
+        fix = Fix("Write a pin to fill in", (pin_above(kernel, pin),), safe=False)
+        found = [replace(f, fixes=(fix,)) if f.code == "build-undetermined" else f for f in found]
     return [*found, *resource_findings(kernel, plan, anchors, builds, settings)]
 
 

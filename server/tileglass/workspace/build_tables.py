@@ -18,6 +18,7 @@ _SOURCES = {
     "autotune": "the autotune configuration",
     "heuristic": "a heuristic",
     "use": "its use in the kernel",
+    "annotation": "its annotation",
     "retry": "what compiles",
     "assertion": "a `static_assert`",
 }

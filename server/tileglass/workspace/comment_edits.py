@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tileglass.core import Edit, Finding, Span, UserError
-from tileglass.source.comments import comment_on, pin_comments
+from tileglass.source.comments import comment_on, pin_above, pin_comments
 from tileglass.source.text import Text
 from tileglass.workspace.document import Document
 
@@ -35,5 +35,4 @@ def pin_edits(document: Document, key: str) -> list[Edit]:
         raise UserError(f"`{kernel.name}` has no argument to pin")
     if old := [text.line_span(kernel.node.lineno + comment.offset) for comment in pin_comments(kernel)]:
         return [Edit(span, f"# tileglass: {pin}") for span, pin in zip(old, pins, strict=True)]
-    top = Span(kernel.first_line, 0, kernel.first_line, 0)
-    return [Edit(top, f"{text.indent(kernel.first_line)}# tileglass: {pins[0]}{text.newline}")]
+    return [pin_above(kernel, pins[0])]

@@ -42,7 +42,10 @@ def hints(document: Document, within: Span, settings: Settings) -> list[Hint]:
             (slot.build, builds.anchors)
             for builds in fresh
             for slot in builds.slots
-            if slot.build and "source" in slot.build.ir and builds.anchors.covers(function)
+            if slot.build
+            and "source" in slot.build.ir
+            and not slot.build.is_traced
+            and builds.anchors.covers(function)
         )
         built = next(compiled, None)
         if settings.yield_hints is not False:

@@ -10,7 +10,7 @@ from functools import cache
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.targets import TARGETS
 from tileglass.builds.worker_process import Unavailable
-from tileglass.core import Build, Depth, Location, Specialization, UserError
+from tileglass.core import Build, Depth, Location, Specialization, Status, UserError
 from tileglass.dsls.dsl import Traced
 from tileglass.ir.listing import Listing
 from tileglass.ir.mlir_text import read_mlir
@@ -85,20 +85,30 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
         raise UserError(f"`{traced.function.name}` has no earlier build; change it and save")
     if not (builds and plan and context and compiler):
         return await _model_view(document, traced, wanted, builder)
-    target = wanted.target or context.settings.build_targets[0]
-    if target not in TARGETS or wanted.stage not in (None, *STAGES):
+    target = plan.targets([wanted.target or context.settings.build_targets[0]])[0]
+    if target not in (*TARGETS, *plan.targets([])) or wanted.stage not in (None, *STAGES):
         raise UserError(f"the targets are {', '.join(TARGETS)}, and the stages {', '.join(STAGES)}")
-    stages = [name for name, stage in STAGES.items() if stage.vendor in (None, TARGETS[target].vendor)]
+    stages = [
+        name
+        for name in compiler.stages
+        if not STAGES[name].vendor or STAGES[name].vendor == TARGETS[target].vendor
+    ]
     stage = wanted.stage if wanted.stage in (None, *stages) else stages[-1]
     choices = plan.specializations(target, all_configs=True)
     config = min(max(wanted.config, 0), len(choices) - 1)
-    build = None if previous else _at_hand(builds, choices[config], stage or "ttir")
+    build = (
+        None
+        if previous
+        else _at_hand(builds, choices[config], stage or ("ttir" if "ttir" in stages else "source"))
+    )
     if build is None:
         needed = (stage,) if stage else PREVIEW_STAGES
         depth = Depth.IR if set(needed) <= set(PREVIEW_STAGES) else Depth.GPU
         build = await builder.build(
             Request(plan, context.order(compiler, depth, needed), lambda: math.inf), choices[config]
         )
+    if not build.ir and build.status in (Status.UNAVAILABLE, Status.UNDETERMINED) and not (stage or previous):
+        return await _model_view(document, traced, wanted, builder)
     stage = stage or (default_stage(build) if build.ir else "ttir")
     name, comment = traced.function.name, STAGES[stage].comment
     view = View(

@@ -32,7 +32,7 @@ class _NoPlan(Plan):
     def __init__(self, kernel: Function, why: str) -> None:
         self._why = why
         self.sources = (kernel.module,)
-        self.slice = Slice({}, "", kernel.name, {}, {}, self.sources)
+        self.slice = Slice({}, "", kernel.name, kernel, {}, {}, self.sources)
 
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
         return [Specialization((), (), target)]

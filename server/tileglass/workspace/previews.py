@@ -75,6 +75,8 @@ def built_preview(region: Region, build: Build, anchors: Anchors, most_lines: in
     if "source" not in build.ir:
         return None
     decision = next((d for d in build.decisions if _is_at(anchors.find(d.location), region.node)), None)
+    if decision is None and build.is_traced:
+        return None
     if decision is None:
         parts: list[str | Code] = [f"This `{region.kind}` is not compiled with these arguments."]
     elif "region" not in decision.outcomes:
@@ -101,7 +103,7 @@ def _compile_time(region: Region, outcomes: frozenset[str] = frozenset()) -> str
 
 
 def _yields(yields: Sequence[tuple[str, str]]) -> str:
-    return ", ".join(markdown.code(f"{name}: {kind}") for name, kind in yields) or "nothing"
+    return ", ".join(markdown.code(f"{name}: {kind}" if name else kind) for name, kind in yields) or "nothing"
 
 
 def _run_time(

@@ -26,7 +26,9 @@ def status_line(build: Build, before: Resources | None = None) -> str:
         return f"{target} {_FAILED[build.status]}"
     guessed = ["guessed arguments"] if build.specialization.guessed else []
     if (used := build.resources) is None:
-        return " · ".join([f"{target} ✓ passes the front end", *guessed])
+        return " · ".join(
+            [f"{target} ✓ {'traces and verifies' if build.is_traced else 'passes the front end'}", *guessed]
+        )
     before = before or used
     registers = f"{target} {'✓' if used.fits else '✗'} {used.registers} regs"
     spills = f"{byte_size(used.spill_bytes)} spilled" if used.spill_bytes else "no spills"

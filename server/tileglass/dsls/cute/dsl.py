@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from tileglass.dsls.cute.plan import CutePlan
 from tileglass.dsls.cute.profile import CuteProfile
-from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.dsl import Compiler, Plan, Traced
 from tileglass.dsls.outlining import shadowing
 from tileglass.dsls.outlining.finding import traced_by
 from tileglass.flow.profile import Profile, Release
-from tileglass.source.module import Module
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Function, Module
 from tileglass.source.names import Names
+from tileglass.source.project import Project
 
 
 class Cute:
@@ -17,7 +20,17 @@ class Cute:
     package = "nvidia_cutlass_dsl"
     keyword = "cutlass"
     rules = (shadowing.RULE,)
-    compiler: Compiler | None = None
+    stages: tuple[str, ...] = ("source", "ptx", "sass")
+    how_to_get = (
+        "install `nvidia-cutlass-dsl`, and name its interpreter with `--python` or the `python` setting"
+    )
+
+    @property
+    def compiler(self) -> Compiler:
+        return self
+
+    def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+        return CutePlan(kernel, project, mentions)
 
     def traced(self, module: Module) -> list[Traced]:
         return traced_by(self, module, {"cutlass.cute.kernel": "kernel", "cutlass.cute.jit": "jit"}.get)

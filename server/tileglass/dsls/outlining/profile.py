@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from tileglass.core import Edit, Fix
 from tileglass.dsls.outlining.scopes import ScopeRules, Scopes
-from tileglass.flow.analysis import Escape, Flow, Route
+from tileglass.flow.analysis import Escape, Flow
 from tileglass.flow.graph import (
     Arm,
     Merge,
@@ -32,6 +32,7 @@ from tileglass.flow.values import (
     UNKNOWN,
     Stage,
     Value,
+    joined,
 )
 from tileglass.source import syntax
 from tileglass.source.helpers import Helper
@@ -200,11 +201,7 @@ class OutliningProfile(Profile):
                 f"{self.title} does not know `{name}` here, because of how or where it was first bound, "
                 f"so the old value is silently used. Put `{name} = {name}` before the `{region.kind}`"
             )
-        once = (
-            "once, not in each iteration"
-            if escape.route is Route.NEXT_ITERATION
-            else "whatever the condition"
-        )
+        once = "once, not in each iteration" if region.kind != "if" else "whatever the condition"
         is_carriable = write.previous is None or write.previous.value.type != "iterator"
         advice = (
             f"Assign `{name}` in the `{region.kind}`, or return the new value"

@@ -5,13 +5,16 @@ from __future__ import annotations
 import ast
 import re
 
-from tileglass.dsls.dsl import Compiler, Traced
+from tileglass.dsls.dsl import Compiler, Plan, Traced
 from tileglass.dsls.ptodsl import refusals
+from tileglass.dsls.ptodsl.plan import PtoPlan
 from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
 from tileglass.flow.profile import Profile, Release
 from tileglass.source import syntax
+from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function, Module
 from tileglass.source.names import Names
+from tileglass.source.project import Project
 
 _DECORATORS = {
     *(f"{PTO}{name}" for name in ("jit", "func", "simt", "tileop")),
@@ -25,7 +28,18 @@ class PtoDsl:
     name = package = keyword = "ptodsl"
     rules = (refusals.RULE,)
     title = "PTODSL"
-    compiler: Compiler | None = None
+    stages: tuple[str, ...] = ("source",)
+    how_to_get = (
+        "it comes with the release wheels of PTOAS on GitHub and not from PyPI; name its interpreter with "
+        "`--python` or the `python` setting"
+    )
+
+    @property
+    def compiler(self) -> Compiler:
+        return self
+
+    def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+        return PtoPlan(kernel, project)
 
     def traced(self, module: Module) -> list[Traced]:
         forms = {

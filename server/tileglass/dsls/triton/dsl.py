@@ -18,7 +18,8 @@ class Triton:
     name = package = keyword = "triton"
     title = "Triton"
     rules = RULES
-    how_to_get = "no interpreter has `triton`; name one with `--python` or the `python` setting"
+    stages: tuple[str, ...] = ("source", "ttir", "ttgir", "llir", "ptx", "sass", "amdgcn")
+    how_to_get = "install `triton`, and name its interpreter with `--python` or the `python` setting"
 
     @property
     def compiler(self) -> Compiler:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tileglass.core import ArgumentValue, Array, DType, Pointer, Span
-from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.dtypes import DTYPES, TORCH_DTYPES
 from tileglass.dsls.triton.language import member
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
@@ -21,11 +21,6 @@ OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion",
            "matrix_instr_nonkdim", "kpack")  # fmt: skip
 
 DESCRIPTOR = "TensorDescriptor"
-_TORCH_DTYPES = {
-    **DTYPES, "float": "fp32", "half": "fp16", "double": "fp64", "int": "i32", "long": "i64", "bool": "i1",
-    "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",
-    "float8_e5m2fnuz": "fp8e5b16",
-}  # fmt: skip
 
 
 class TritonLibrary(Library):
@@ -58,8 +53,8 @@ class TritonLibrary(Library):
 def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
     """A host value as an argument, and whether it is certain. Raises LookupError if it is none."""
     match known.value:
-        case Tensor(Known(Symbol(name), certain)) if name.removeprefix("torch.") in _TORCH_DTYPES:
-            return Pointer(_TORCH_DTYPES[name.removeprefix("torch.")]), certain and known.certain
+        case Tensor(Known(Symbol(name), certain)) if name.removeprefix("torch.") in TORCH_DTYPES:
+            return Pointer(TORCH_DTYPES[name.removeprefix("torch.")]), certain and known.certain
         case Made(name, _, {"block_shape": Known(tuple(sizes))} as fields) if name == DESCRIPTOR:
             block = tuple(size.value if isinstance(size.value, int) else 64 for size in sizes)
             with contextlib.suppress(LookupError):
@@ -105,7 +100,7 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
             configs = [item for item in made if isinstance(item, Made)]
     launches = [
         launch
-        for statement in mentions.callers(kernel)
+        for statement in mentions.callers(kernel.name)
         if statement is not kernel.node
         for launch in evaluator.launches(kernel.module, statement)
         if launch.kernel is kernel.node

@@ -53,7 +53,7 @@ class TritonPlan(Plan):
     def __init__(self, kernel: Function, project: Project, mentions: Mentions) -> None:
         self._kernel = kernel
         self._parameters = {parameter.arg: parameter for parameter in syntax.parameters(kernel.node)}
-        self.slice = slice_kernel(kernel, project, "triton", partial(_compiled_decorators, kernel))
+        self.slice = slice_kernel(kernel, project, ["triton"], partial(_compiled_decorators, kernel))
         helpers = {
             f.name: f
             for chunk in self.slice.chunks.values()

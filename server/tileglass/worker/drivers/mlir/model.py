@@ -25,7 +25,16 @@ def run(job: ModelJob, channel: Channel) -> None:
             first = error.error_diagnostics[0]
             places = [_line(d.location) for d in (first, *first.notes[-1:])]
             frames = [(MODEL_FILE, line, None, None) for line in places if line]
-            channel.send({"error": {"message": first.message, "frames": list(frames), "in_front_end": False}})
+            channel.send(
+                {
+                    "error": {
+                        "message": first.message,
+                        "frames": list(frames),
+                        "in_front_end": False,
+                        "notes": [],
+                    }
+                }
+            )
         text = module.operation.get_asm(
             enable_debug_info=True, use_name_loc_as_prefix=True, assume_verified=True
         )

@@ -42,8 +42,8 @@ def warm_up() -> str:
     code = f"import triton, triton.language as tl\n{_WARM_UP}"
     module = SliceImporter({"tileglass_warm_up": [{"code": code, "file": "/warm_up.py", "names": []}]})
     job: KernelJob = {
-        "modules": {}, "module": "", "kernel": "", "arguments": {"p": {"pointer": "fp32"}}, "options": {},
-        "target": "sm_90", "depth": "gpu", "stages": [],
+        "modules": {}, "module": "", "entry": "", "kernel": "", "arguments": {"p": {"pointer": "fp32"}},
+        "options": {}, "target": "sm_90", "depth": "gpu", "stages": [],
     }  # fmt: skip
     try:
         _compile(module.load("tileglass_warm_up").warm_up, job, lambda _: None)

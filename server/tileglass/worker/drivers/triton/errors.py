@@ -18,7 +18,12 @@ _WRAPPED = re.compile(r"""(\w+(?:Error|Exception))\((['"].*['"])?\)""", re.DOTAL
 def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
     if not isinstance(error, CompilationError):
         in_hash = any(frame.name == "cache_key" for frame in traceback.extract_tb(error.__traceback__))
-        return {"message": f"{type(error).__name__}: {error}", "frames": [], "in_front_end": in_hash}
+        return {
+            "message": f"{type(error).__name__}: {error}",
+            "frames": [],
+            "in_front_end": in_hash,
+            "notes": [],
+        }
     frames, message = [], ""
     link: BaseException | None = error
     # Each call to a jit function wraps the error once more.
@@ -28,7 +33,12 @@ def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
         link = link.__cause__
     if not message and link is not None:
         message = str(link) or type(link).__name__
-    return {"message": message or "Triton gives no reason", "frames": frames, "in_front_end": True}
+    return {
+        "message": message or "Triton gives no reason",
+        "frames": frames,
+        "in_front_end": True,
+        "notes": [],
+    }
 
 
 def _message(error: CompilationError) -> str:

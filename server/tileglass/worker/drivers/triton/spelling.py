@@ -36,7 +36,7 @@ def typos(importer: SliceImporter) -> Iterator[ErrorReport]:
             if isinstance(namespace.get(node.name), triton.JITFunction):
                 for fault, message in _Reader(node, namespace).faults(node.body):
                     place = file, fault.lineno, fault.col_offset, fault.end_col_offset
-                    yield {"message": message, "frames": [place], "in_front_end": True}
+                    yield {"message": message, "frames": [place], "in_front_end": True, "notes": []}
 
 
 class _Reader:

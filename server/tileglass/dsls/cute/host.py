@@ -1,0 +1,139 @@
+"""What launches a CuTe DSL kernel, and what host code passes to that."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
+from tileglass.dsls.dtypes import DTYPES, TORCH_DTYPES
+from tileglass.source import syntax
+from tileglass.source.evaluator import Evaluator
+from tileglass.source.library import Library
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Function
+from tileglass.source.values import UNKNOWN, Closure, Known, Launch, Made, Method, Symbol, Tensor
+
+NUMBERS = {
+    "Float8E4M3FN": "fp8e4nv", "Float8E5M2": "fp8e5", "BFloat16": "bf16", "Boolean": "i1",
+    **{f"Float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
+    **{f"{name}{bits}": f"{name[0].lower()}{bits}" for name in ("Int", "Uint") for bits in (8, 16, 32, 64)},
+}  # fmt: skip
+STREAM = Scalar("stream")
+_DYNAMIC = Known(Symbol("a run-time size"))
+
+
+def launcher_of(kernel: Function) -> Function | None:
+    """The jit function that launches a kernel. For a method, `__call__` if that leads to it."""
+    jitted = [
+        f for f in kernel.module.functions.values()
+        if f.decorators and f.decorators[-1][0] == "cutlass.cute.jit" and f.owner is kernel.owner
+    ]  # fmt: skip
+    direct = [f for f in jitted if {kernel.name, "launch"} <= syntax.words(f.source)]
+    leading = (
+        f for f in jitted if f.name == "__call__" and any(d.name in syntax.words(f.source) for d in direct)
+    )
+    return next(leading, None) or next(iter(direct), None)
+
+
+def launches_of(launcher: Function, evaluator: Evaluator, mentions: Mentions) -> list[Launch]:
+    def is_ours(launch: Launch) -> bool:
+        is_instance = (
+            isinstance(launch.kernel, Made) and launcher.owner and launch.kernel.name == launcher.owner.name
+        )
+        return launch.kernel is launcher.node or bool(is_instance and launcher.name == "__call__")
+
+    callers = mentions.callers(launcher.owner.name if launcher.owner else launcher.name)
+    outside = (statement for statement in callers if statement not in (launcher.node, launcher.owner))
+    return [
+        launch
+        for statement in outside
+        for launch in evaluator.launches(launcher.module, statement)
+        if is_ours(launch)
+    ]
+
+
+class CuteLibrary(Library):
+    packages = ("torch", "cutlass", "cuda")
+
+    def launch(
+        self, function: Known, arguments: Sequence[Known], keywords: Mapping[str, Known]
+    ) -> Launch | None:
+        if function.value == Symbol("cutlass.cute.compile") and arguments:
+            function, arguments = arguments[0], arguments[1:]
+        match function.value:
+            case Closure(ast.FunctionDef(decorator_list=[*_, last]) as node) if "jit" in ast.unparse(last):
+                return Launch(node, 0, tuple(arguments), keywords, True)
+            case Made(place=(_, _)) as instance:
+                return Launch(instance, 0, tuple(arguments), keywords, True)
+        return None
+
+    def call(self, name: str, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
+        own, first = name.rpartition(".")[2], arguments[0] if arguments else UNKNOWN
+        if "stream" in own.lower():
+            return Known(STREAM)
+        if not name.startswith("cutlass."):
+            return super().call(name, arguments, keywords)
+        if own in NUMBERS:
+            return Known(Scalar(NUMBERS[own]))
+        if own.startswith("sym_int"):
+            return _DYNAMIC.doubted(not arguments and not keywords)
+        if own == "make_ptr" and (dtype := _dtype(first)):
+            return Known(Pointer(dtype), first.certain)
+        if own in ("make_fake_compact_tensor", "make_fake_tensor") and len(arguments) > 1:
+            order = keywords.get("stride_order") or Known(None)
+            return _array(first, arguments[1], order, keywords).doubted(own == "make_fake_compact_tensor")
+        if own == "from_dlpack" and isinstance(tensor := first.value, Tensor) and tensor.shape:
+            row_major = Known(tuple(map(Known, reversed(range(len(tensor.shape))))))
+            return _array(tensor.dtype, Known(tensor.shape), row_major, keywords).doubted(first.certain)
+        return UNKNOWN
+
+    def method(self, method: Method, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
+        if isinstance(array := method.owner.value, Array):
+            shape = (None,) * len(array.shape) if method.name == "mark_layout_dynamic" else array.shape
+            return Known(Array(array.dtype, shape, array.order, array.alignment), certain=False)
+        return super().method(method, arguments, keywords)
+
+
+def _dtype(known: Known) -> str | None:
+    last = known.value.name.rpartition(".")[2] if isinstance(known.value, Symbol) else ""
+    return NUMBERS.get(last) or TORCH_DTYPES.get(last)
+
+
+def _array(dtype: Known, shape: Known, order: Known, keywords: Mapping[str, Known]) -> Known:
+    if not isinstance(shape.value, tuple):
+        return UNKNOWN
+    alignment = keywords.get("assumed_align") or Known(None)
+    ranks = (
+        tuple(rank.value for rank in order.value)
+        if isinstance(order.value, tuple)
+        else tuple(range(len(shape.value)))
+    )
+    if not all(isinstance(rank, int) for rank in ranks):
+        return UNKNOWN
+    sizes = tuple(size.value if isinstance(size.value, int) else None for size in shape.value)
+    array = Array(
+        _dtype(dtype) or "fp32",
+        sizes,
+        ranks,
+        alignment.value if isinstance(alignment.value, int | None) else 16,
+    )
+    is_plain = keywords.keys() <= {"assumed_align", "stride_order"} and _dtype(dtype) is not None
+    return Known(array, is_plain and all(part.certain for part in (dtype, order, alignment, *shape.value)))
+
+
+def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
+    """A host value as an argument, and whether it is certain. Raises LookupError if it is none."""
+    match known.value:
+        case Symbol() if dtype := _dtype(known):
+            return dtype_value(dtype), known.certain
+        case tuple(items):
+            converted = [argument_value(item) for item in items]
+            return tuple(value for value, _ in converted), known.certain and all(c for _, c in converted)
+        case None | int() | float() | str() | Array() | Scalar() | Pointer() as value:
+            return value, known.certain
+    raise LookupError(known)
+
+
+def dtype_value(short: str) -> DType:
+    return DType(next(long for long, known in DTYPES.items() if known == short))

@@ -1,0 +1,154 @@
+"""Works out how to compile the function that launches a CuTe DSL kernel.
+
+Its arguments, and as options those of its class's constructor, come from a pin, a `cute.compile` or a
+call in the same file, a default, and last a guess from their annotations.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from tileglass.core import Argument, ArgumentValue, Array, Build, DType, Origin, Scalar, Specialization
+from tileglass.dsls.cute import guesses
+from tileglass.dsls.cute.host import (
+    STREAM,
+    CuteLibrary,
+    argument_value,
+    dtype_value,
+    launcher_of,
+    launches_of,
+)
+from tileglass.dsls.dsl import Blame, Plan
+from tileglass.dsls.pins import UNSET, read_pins, spell_pin
+from tileglass.dsls.traced_blame import blame_trace
+from tileglass.source import syntax
+from tileglass.source.evaluator import Evaluator
+from tileglass.source.helpers import Home, function_of, own_class
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Function
+from tileglass.source.project import Project
+from tileglass.source.slices import slice_kernel
+from tileglass.source.values import UNKNOWN, Known, Launch, Made
+
+_MOST_RETRIES = 8
+
+
+class CutePlan(Plan):
+    def __init__(self, kernel: Function, project: Project, mentions: Mentions) -> None:
+        self._launcher = launcher = launcher_of(kernel)
+        self.slice = slice_kernel(
+            kernel, project, ["cutlass", "cuda"], lambda f: f.node.decorator_list, launcher
+        )
+        self._evaluator = Evaluator(project, CuteLibrary(size=1024))
+        home = Home(launcher or kernel, project)
+        constructor = made.method("__init__") if (made := own_class(home, None)) else None
+        launches = launches_of(launcher, self._evaluator, mentions) if launcher else []
+        launch = max(launches, key=_certainty, default=None)
+        instance = launch.kernel if launch and isinstance(launch.kernel, Made) else None
+        self._code = "".join(chunk.code for chunk in self.slice.chunks.values())
+        self._candidates: dict[str, list[ArgumentValue]] = {}
+        self._arguments = list(self._read(launcher or kernel, launch))
+        self._options = list(self._read(function_of(home, constructor), instance)) if constructor else []
+        self._pins, self.findings = read_pins(kernel, self._candidates)
+        self.sources = list({*self.slice.sources, *self._evaluator.sources})
+
+    def _read(self, function: Function | None, call: Launch | Made | None) -> Iterator[Argument]:
+        if function is None:
+            return
+        parameters, defaults = (
+            syntax.parameters(function.node)[bool(function.owner) :],
+            syntax.defaults(function.node),
+        )
+        given = (
+            {**dict(zip((p.arg for p in parameters), call.arguments, strict=False)), **call.keywords}
+            if call
+            else {}
+        )
+        for parameter in parameters:
+            name = parameter.arg
+            self._candidates[name] = guesses.candidates(parameter, self._code)
+            if name in given or name not in defaults:
+                yield self._argument(name, given.get(name, UNKNOWN), "launch")
+            else:
+                known = self._evaluator.evaluate(function.module, defaults[name])
+                yield self._argument(name, known.doubted(call is not None), "default")
+
+    def _argument(self, name: str, known: Known, evidence: str) -> Argument:
+        with contextlib.suppress(LookupError):
+            value, is_certain = argument_value(known)
+            return Argument(name, value, Origin.SOURCE if is_certain else Origin.GUESSED, evidence)
+        guess = next(iter(self._candidates[name]), UNSET)
+        return Argument(name, guess, Origin.SOURCE if guess == STREAM else Origin.GUESSED, "annotation")
+
+    def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
+        def pinned(arguments: list[Argument], pins: Mapping[str, ArgumentValue]) -> tuple[Argument, ...]:
+            return tuple(self._pinned(a.name, pins[a.name]) if a.name in pins else a for a in arguments)
+
+        return [
+            Specialization(pinned(self._arguments, pins), pinned(self._options, pins), target, pin=number)
+            for number, pins in enumerate(self._pins)
+        ]
+
+    def _pinned(self, name: str, value: ArgumentValue) -> Argument:
+        wants_dtype = any(isinstance(candidate, DType) for candidate in self._candidates[name])
+        is_type = wants_dtype and isinstance(value, Scalar) and value != UNSET
+        return Argument(
+            name,
+            dtype_value(value.dtype) if is_type and isinstance(value, Scalar) else value,
+            Origin.PINNED,
+            "pin",
+        )
+
+    def obstacle(self, specialization: Specialization) -> str | None:
+        if self.findings:
+            return f"its pin cannot be read: {self.findings[0].message}"
+        if not specialization.target.startswith("sm_"):
+            return "CuTe DSL builds only for NVIDIA GPUs"
+        if self._launcher is None:
+            return "no `@cute.jit` function in this file launches it"
+        if unknown := [
+            a.name for a in (*specialization.arguments, *specialization.options) if a.value == UNSET
+        ]:
+            return f"nothing says what `{unknown[0]}` is; pin it with `# tileglass: {unknown[0]}=...`"
+        return None
+
+    def blame(self, build: Build) -> Blame:
+        specialization = build.specialization
+        return blame_trace(
+            build, self.slice, list(self._retries(specialization))[:_MOST_RETRIES], self.pin(specialization)
+        )
+
+    def _retries(self, specialization: Specialization) -> Iterator[Specialization]:
+        """Tensors tend to share a rank and a dtype, so all change together."""
+        tensors = {
+            a.name: a.value
+            for a in specialization.arguments
+            if a.evidence in ("annotation", "retry") and isinstance(a.value, Array)
+        }
+        for dtype in ("bf16", "fp32"):
+            changes = {
+                n: replace(v, dtype=dtype) for n, v in tensors.items() if "f" in v.dtype and v.dtype != dtype
+            }
+            options = tuple(
+                replace(o, value=dtype_value(dtype))
+                if o.evidence == "annotation" and isinstance(o.value, DType)
+                else o
+                for o in specialization.options
+            )
+            if changes:
+                yield replace(specialization.with_guesses(changes), options=options)
+        for rank in (1, 2, 3, 4):
+            if changes := {
+                n: replace(v, shape=(None,) * rank) for n, v in tensors.items() if len(v.shape) != rank
+            }:
+                yield specialization.with_guesses(changes)
+
+    def pin(self, specialization: Specialization) -> str:
+        given = (*specialization.options, *specialization.arguments)
+        return spell_pin({argument.name: argument.value for argument in given if argument.value != STREAM})
+
+
+def _certainty(launch: Launch) -> int:
+    return sum(known.certain for known in (*launch.arguments, *launch.keywords.values()))

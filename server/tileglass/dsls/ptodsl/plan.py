@@ -1,0 +1,46 @@
+"""A PTODSL kernel is traced with its constexprs alone, for the target that it names itself."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from tileglass.core import Argument, Build, Origin, Specialization
+from tileglass.dsls.dsl import Blame, Plan
+from tileglass.dsls.pins import read_pins, spell_pin
+from tileglass.dsls.traced_blame import blame_trace
+from tileglass.source import syntax
+from tileglass.source.module import Function
+from tileglass.source.project import Project
+from tileglass.source.slices import slice_kernel
+
+
+class PtoPlan(Plan):
+    def __init__(self, kernel: Function, project: Project) -> None:
+        self.slice = slice_kernel(kernel, project, ["ptodsl", "ptoas"], lambda f: f.node.decorator_list)
+        self.sources = self.slice.sources
+        self._pins, self.findings = read_pins(
+            kernel, [parameter.arg for parameter in kernel.node.args.kwonlyargs]
+        )
+        named = (syntax.keyword(decorator, "target") for decorator in kernel.node.decorator_list)
+        self._target = next((str(given.value) for given in named if isinstance(given, ast.Constant)), "a5")
+
+    def targets(self, wanted: Sequence[str]) -> Sequence[str]:
+        return [self._target]
+
+    def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
+        return [
+            Specialization(
+                tuple(Argument(n, v, Origin.PINNED, "pin") for n, v in pins.items()), (), target, pin=number
+            )
+            for number, pins in enumerate(self._pins)
+        ]
+
+    def obstacle(self, specialization: Specialization) -> str | None:
+        return f"its pin cannot be read: {self.findings[0].message}" if self.findings else None
+
+    def blame(self, build: Build) -> Blame:
+        return blame_trace(build, self.slice, (), "")
+
+    def pin(self, specialization: Specialization) -> str:
+        return spell_pin({argument.name: argument.value for argument in specialization.arguments})

@@ -1,0 +1,51 @@
+"""Traces and verifies a sliced PTODSL kernel. Nothing is lowered for the NPU."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+from typing import Any
+
+import ptodsl.pto  # noqa: F401
+
+from .. import tracing
+from ..channel import Channel
+from ..protocol import ErrorReport, KernelJob
+from ..slices import SliceImporter
+
+
+def warm_up() -> str:
+    versions = (found.version for found in importlib.metadata.distributions(name="ptoas"))
+    return f"PTODSL {next(versions, '')}".strip()
+
+
+def run(job: KernelJob, channel: Channel) -> None:
+    ir, importer = importlib.import_module("ptoas.mlir.ir"), SliceImporter(job["modules"])
+    tracing.locate_ops(ir, tracing.subclasses(ir.OpView), importer.files)
+    _locate_generic_ops(ir, importer)
+    kernel = getattr(importer.load(job["module"]), job["entry"], None)
+    channel.send({"unresolved": importer.unresolved, "is_traced": True})
+    if kernel is None:
+        why = importer.unresolved.get(job["entry"], "")
+        channel.send({"unsupported": f"the kernel could not be defined: {why}", "complete": True})
+        return
+    try:
+        module = kernel.compile(**job["arguments"]).mlir_module().operation
+        module.verify()
+    except Exception as error:
+        channel.send({"error": _describe(error, importer), "complete": True})
+        return
+    text = {"source": module.get_asm(enable_debug_info=True)} if "source" in job["stages"] else {}
+    channel.send({"ir": text, "decisions": list(tracing.decisions(module)), "complete": True})
+
+
+def _locate_generic_ops(ir: Any, importer: SliceImporter) -> None:
+    ir.Operation.create = staticmethod(tracing.located(ir, ir.Operation.create, importer.files))
+
+
+def _describe(error: Exception, importer: SliceImporter) -> ErrorReport:
+    if dominance := tracing.dominance_error(str(error)):
+        return dominance
+    frames = tracing.frames_of(error, importer.files) or tracing.places_in(str(error))[:1]
+    message = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n note:")[0]
+    return {"message": tracing.without_places(message), "frames": frames, "in_front_end": True, "notes": []}

@@ -1,0 +1,100 @@
+"""What the drivers of DSLs that trace Python share: places for ops, and for errors."""
+
+from __future__ import annotations
+
+import functools
+import re
+import sys
+import traceback
+from collections.abc import Collection, Iterator
+from types import FrameType
+from typing import Any
+
+from .protocol import DecisionReport, ErrorReport, Place
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_PLACE = re.compile(r'"?(/slice/\d+\.py)"?:(\d+)')
+_REGIONS = ("scf.if", "scf.for", "scf.while")
+
+
+def _user_frame(files: Collection[str]) -> FrameType | None:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_filename not in files:
+        frame = frame.f_back
+    return frame
+
+
+def located(ir: Any, make: Any, files: Collection[str]) -> Any:
+    """Has what makes an op give it the user's line, unless it is given a place."""
+
+    @functools.wraps(make)
+    def make_here(*arguments: Any, **keywords: Any) -> Any:
+        if keywords.get("loc") is not None or (frame := _user_frame(files)) is None:
+            return make(*arguments, **keywords)
+        with ir.Location.file(frame.f_code.co_filename, frame.f_lineno, 0):
+            return make(*arguments, **keywords)
+
+    return make_here
+
+
+def locate_ops(ir: Any, classes: Collection[Any], files: Collection[str]) -> None:
+    for each in classes:
+        if "__init__" in vars(each):
+            each.__init__ = located(ir, each.__init__, files)
+
+
+def subclasses(base: type) -> set[type]:
+    return {each for inner in base.__subclasses__() for each in (inner, *subclasses(inner))}
+
+
+def decisions(operation: Any) -> Iterator[DecisionReport]:
+    for region in operation.regions:
+        for op in (op.operation for block in region.blocks for op in block.operations):
+            if op.name in _REGIONS and (places := places_in(str(op.location))):
+                yields = [("", str(result.type)) for result in op.results]
+                yield {"place": places[0], "outcomes": ["region"], "yields": yields}
+            yield from decisions(op)
+
+
+def places_in(text: str) -> list[Place]:
+    return list(dict.fromkeys((file, int(line), None, None) for file, line in _PLACE.findall(text)))
+
+
+def without_places(text: str) -> str:
+    """A slice's lines mean nothing to the user."""
+    return re.sub(r'"?/slice/\d+\.py"?(:\d+)*:? ?', "", text)
+
+
+def plain(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def frames_of(error: BaseException, files: Collection[str]) -> list[Place]:
+    """Of the exception that gets deepest into the user's code, among an error and its causes."""
+    found: list[Place] = []
+    link: BaseException | None = error
+    while link:
+        own = traceback.extract_tb(link.__traceback__)
+        frames: list[Place] = [(f.filename, f.lineno or 1, None, None) for f in own if f.filename in files]
+        found = list(dict.fromkeys([*found, *frames]))
+        link = link.__cause__
+    return found
+
+
+def dominance_error(text: str) -> ErrorReport | None:
+    """MLIR names the use first, and the definition in a note."""
+    before, found, after = plain(text).partition("does not dominate this use")
+    if not found:
+        return None
+    note = after.partition("operand defined here")[0]
+    use, definition = (
+        places_in(before)[-1:] or places_in(after)[:1],
+        places_in(note.rpartition("note:")[2])[:1]
+        or places_in(after.partition("operand defined here")[2])[:1],
+    )
+    message = (
+        "a value that is made inside a region is used outside it, "
+        "and does not dominate this use; it needs a yield"
+    )
+    notes = ["the value is made here"] if definition and use else []
+    return {"message": message, "frames": [*definition, *use], "in_front_end": False, "notes": notes}
