@@ -22,7 +22,7 @@ from tileglass.builds.worker_process import Unavailable
 from tileglass.builds.workers import Workers
 from tileglass.core import Build, Depth, Specialization, Status
 from tileglass.dsls.dsl import Plan
-from tileglass.worker.protocol import KernelJob, Report
+from tileglass.worker.protocol import PASSES, KernelJob, Report
 
 _REMEMBERED = 256
 _REMEMBERED_CHARACTERS = 4_000_000
@@ -89,8 +89,25 @@ class Builder:
                 return replace(
                     build, status=status, doubt=blame.doubt, reason=f"{build.reason}; {blame.doubt}"
                 )
+        if build.failure and not build.failure.in_front_end and build.status is not Status.TIMEOUT:
+            build = await self._with_pass(request, build)
         typos = (t for t in build.typos if plan.blame(replace(build, failure=t)).doubt is None)
         return replace(build, typos=tuple(typos))
+
+    async def _with_pass(self, request: Request, build: Build) -> Build:
+        """Names the pass in which a build failed. If the compiler does not say, its dumps do."""
+        assert build.failure
+        name = build.failure.in_pass
+        if name is None and request.order.compiler.shows_passes:
+            order = replace(request.order, stages=(PASSES,))
+            again = await self._compile(Request(request.plan, order, request.urgency), build.specialization)
+            name = again.failure.in_pass if again.failure else None
+        failure = replace(build.failure, in_pass=name)
+        return (
+            replace(build, failure=failure, reason=outcomes.blame_pass(name, failure.message))
+            if name
+            else build
+        )
 
     async def until_one_works(self, request: Request, first: Build) -> AsyncIterator[Build]:
         """The configurations after a first one that the tuner would skip."""

@@ -20,13 +20,15 @@ _PASS = re.compile(r"Pipeline failed while executing \[(?:.*, )?`(\w+)`")
 # MLIR may catch an abort inside a pass, and pass it off as an ordinary failure.
 _CAUGHT_ABORT = re.compile(r"A signal was caught while processing|Assertion .* failed|LLVM ERROR")
 _BUFFER = re.compile(r"-> !ttg\.memdesc<((?:\d+x)+)b?[fi](\d+)")
+_REFUSAL = re.compile(r"support|must |requires|expected|exceed|out of|failed to verify", re.IGNORECASE)
 _PTXAS = re.compile(r"^ptxas.*(?:error|fatal)\s*: (.*)", re.MULTILINE)
 
 
 def accumulate(so_far: Report, new: Report) -> None:
     stages = {**so_far.get("ir", {}), **new.get("ir", {})}
+    steps = [*so_far.get("steps", []), *new.get("steps", [])]
     so_far.update(new)
-    so_far["ir"] = stages
+    so_far["ir"], so_far["steps"] = stages, steps
 
 
 def partial_build(specialization: Specialization, compiler: str, report: Report) -> Build:
@@ -48,7 +50,7 @@ def partial_build(specialization: Specialization, compiler: str, report: Report)
         ),
         unresolved=report.get("unresolved", {}),
         is_traced=report.get("is_traced", False),
-        typos=tuple(map(_failure, report.get("typos", []))),
+        typos=tuple(map(failure_of, report.get("typos", []))),
     )
 
 
@@ -73,7 +75,7 @@ def _buffers(allocations: str) -> Iterator[tuple[Location, int]]:
             yield line.places[-1], math.prod(map(int, found[1].split("x")[:-1])) * max(int(found[2]), 8) // 8
 
 
-def _failure(error: ErrorReport) -> Failure:
+def failure_of(error: ErrorReport) -> Failure:
     return Failure(
         error["message"],
         tuple(Location(*f) for f in error["frames"]),
@@ -82,12 +84,29 @@ def _failure(error: ErrorReport) -> Failure:
     )
 
 
+def blame_pass(name: str, message: str) -> str:
+    """A pass should cope with any valid IR, or say what it does not support."""
+    is_refusal = _REFUSAL.search(message) and not re.search("crashed|invalid IR", message)
+    return (
+        f"pass `{name}` refuses this: {message}"
+        if is_refusal
+        else f"pass `{name}` failed, which is probably a bug in the compiler: {message}"
+    )
+
+
 def finished_build(build: Build, report: Report, end: End, seconds: float) -> Build:
+    build, steps = _ended(build, report, end, seconds), report.get("steps")
+    if build.failure and steps and "name" in steps[-1]:
+        return replace(build, failure=replace(build.failure, in_pass=steps[-1]["name"]))
+    return build
+
+
+def _ended(build: Build, report: Report, end: End, seconds: float) -> Build:
     if "unsupported" in report:
         return replace(build, status=Status.UNDETERMINED, reason=report["unsupported"])
     if error := report.get("error"):
-        failure = _failure(error)
-        failure = failure if failure.in_front_end else _from_output(failure, end["output"])
+        failure = failure_of(error)
+        failure = failure if failure.in_front_end or failure.frames else _from_output(failure, end["output"])
         if _CAUGHT_ABORT.search(end["output"]):
             failure = replace(failure, message=f"the compiler crashed ({failure.message})")
             return replace(build, status=Status.CRASHED, reason=failure.message, failure=failure)
@@ -119,5 +138,5 @@ def _from_output(failure: Failure, output: str) -> Failure:
     elif fatal := _FATAL.search(output):
         failure = replace(failure, message=fatal[0][:300])
     if failed_pass := _PASS.search(output):
-        failure = replace(failure, message=f"{failure.message}, in pass {failed_pass[1]}".removeprefix(", "))
+        failure = replace(failure, in_pass=failed_pass[1])
     return failure

@@ -22,8 +22,16 @@ from tileglass.source.module import Module
 from tileglass.workspace import trust
 from tileglass.workspace.batch import Batch, CheckedFile
 from tileglass.workspace.checker import Checker, Checkers
-from tileglass.workspace.files import parsed, python_files, read_kernels, write_atomically
+from tileglass.workspace.files import (
+    is_ir_file,
+    parsed,
+    read_ir,
+    read_kernels,
+    source_files,
+    write_atomically,
+)
 from tileglass.workspace.fixing import fix_all
+from tileglass.workspace.ir_files import verify
 from tileglass.workspace.kept_reports import KeptReports
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.reports import FileReport, with_helpers_errors
@@ -58,7 +66,7 @@ def run_check(paths: list[Path], options: CheckOptions) -> int:
     # Syntax trees are many small objects, which the collector would spend a third of the run going over.
     gc.set_threshold(200_000, 50)
     run = _Run(options)
-    reports = with_helpers_errors(asyncio.run(run.all(python_files(paths))))
+    reports = with_helpers_errors(asyncio.run(run.all(source_files(paths))))
     if not options.diff and (text := _FORMATS[options.style](reports)):
         click.echo(text)
     return int(run.has_unread or any(finding.is_fault for report in reports for finding in report.findings))
@@ -98,6 +106,10 @@ class _Run:
                 advance()
 
     async def _report(self, path: Path) -> FileReport | None:
+        if is_ir_file(path):
+            text = read_ir(path)
+            found = await verify(text, self._builder, self._context(path.resolve()))
+            return FileReport(path, text.string, self._checkers.of(path).wanted(found, text), [])
         if (read := read_kernels(path)) is None:
             return None
         options, checker, context = self._options, self._checkers.of(path), self._context(path.resolve())

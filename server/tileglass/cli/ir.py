@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass
-from pathlib import Path
 
 import click
 
 from tileglass.builds.builder import Builder
 from tileglass.builds.targets import TARGETS
 from tileglass.cli.check import note
+from tileglass.cli.places import chosen_kernels, open_kernels, split_place
 from tileglass.cli.text_format import render_finding
 from tileglass.core import Build, Depth, Status, UserError
 from tileglass.dsls.dsl import Traced
@@ -20,19 +20,14 @@ from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
 from tileglass.workspace.batch import Batch, CheckedFile, KernelResult
-from tileglass.workspace.checker import Checkers
-from tileglass.workspace.files import parsed, read_kernels
 from tileglass.workspace.ir_view import default_stage, heading
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.settings import Settings
 
 
 def run_ir(place: str, name: str | None, stage: str | None, config: int, settings: Settings) -> int:
-    path, line = _split(place)
-    loaded = read_kernels(path)
-    file = CheckedFile(path, parsed(path, loaded[0]), Checkers(settings, note).of(path)) if loaded else None
-    if file is None or not file.version.traced:
-        raise UserError(f"{path} has no kernel")
+    path, line = split_place(place)
+    file = open_kernels(path, settings)
     context = context_for(path.resolve(), folder_of(path.resolve()), settings, note)
     for target in context.settings.build_targets:
         if stage and STAGES[stage].vendor not in (None, TARGETS[target].vendor):
@@ -40,34 +35,10 @@ def run_ir(place: str, name: str | None, stage: str | None, config: int, setting
                 f"{target} has no stage `{stage}`; choose an {STAGES[stage].vendor} GPU with --target"
             )
     at_line = file.version.traced_at(line) if line else None
-    if line and at_line is None:
-        raise UserError(f"line {line} of {path} is not in a kernel")
-    kernels = _chosen(file, name, at_line)
+    kernels = chosen_kernels(file, name, line)
     if at_line and line and syntax.statement_at(at_line.function.node.body, line) is None:
         line = None
     return asyncio.run(_Printer(file, stage, config, line, at_line).run(kernels, context))
-
-
-def _split(place: str) -> tuple[Path, int | None]:
-    file, _, number = place.rpartition(":")
-    has_line = bool(file) and number.isdecimal() and not Path(place).exists()
-    path = Path(file if has_line else place)
-    if not path.is_file():
-        raise UserError(f"there is no file {path}")
-    if has_line and int(number) == 0:
-        raise UserError("lines count from 1")
-    return path, int(number) if has_line else None
-
-
-def _chosen(file: CheckedFile, name: str | None, at_line: Traced | None) -> list[KernelResult]:
-    if name:
-        if named := [kernel for kernel in file.kernels if kernel.traced.function.name == name]:
-            return named
-        names = ", ".join(kernel.traced.function.name for kernel in file.kernels) or "none"
-        raise UserError(f"{file.path} has no entry kernel `{name}`; it has {names}")
-    if at_line is None and not file.kernels:
-        raise UserError(f"{file.path} has only helpers; give a line to see the model of one")
-    return [kernel for kernel in file.kernels if kernel.traced is at_line] or file.kernels
 
 
 @dataclass
@@ -99,7 +70,7 @@ class _Printer:
                     await self._print_model(traced, builder)
         finally:
             await builder.close()
-        return self._report_failures(kernels) or int(self.stage is not None and not printed)
+        return self._report_failures(kernels, context) or int(self.stage is not None and not printed)
 
     def _reaches_line(self, kernel: KernelResult) -> bool:
         if self.at_line is None or kernel.traced is self.at_line:
@@ -122,11 +93,12 @@ class _Printer:
         if self.line is None or self.at_line is None:
             click.echo(f"{heading(name, stage, build)}\n{listing.text}")
             return
-        found = previews.region_at(self.file.version.flow(self.at_line), self.line, None)
+        flow = self.file.version.flow(self.at_line)
+        found = previews.region_at(flow, self.line, None)
         if (
             found
             and self.stage is None
-            and (preview := previews.built_preview(found[0], build, anchors, None))
+            and (preview := previews.built_preview(flow, found[0], build, anchors, None))
         ):
             click.echo(preview.as_text())
             return
@@ -146,12 +118,13 @@ class _Printer:
                 (await previews.model_preview(flow, found[0] if found else None, builder, None)).as_text()
             )
 
-    def _report_failures(self, kernels: list[KernelResult]) -> int:
+    def _report_failures(self, kernels: list[KernelResult], context: Context) -> int:
         failed = [
             (kernel, build)
             for kernel in kernels
             for build in kernel.builds
-            if build.status is not Status.OK and (kernel.plan or self.stage)
+            if build.status is not Status.OK
+            and (build.status is not Status.UNAVAILABLE or self.stage or context.settings.python)
         ]
         if failed:
             for finding in self.file.findings():

@@ -125,6 +125,31 @@ def ir(
 
 
 @main.command()
+@click.argument("place", metavar="FILE[:LINE]")
+@click.option("--kernel", metavar="NAME", help="Needed if the file has several.")
+@click.option("--pipeline", metavar="TEXT", help="For an .mlir file, such as 'canonicalize,cse'.")
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+@click.option("--diff", type=click.IntRange(1), metavar="N", help="Print what pass N changed.")
+@click.option("--reproducer", is_flag=True, help="Write a file that shows the failure, for a bug report.")
+@_build_options
+def passes(
+    place: str,
+    kernel: str | None,
+    pipeline: str | None,
+    style: str,
+    diff: int | None,
+    reproducer: bool,
+    python: str | None,
+    targets: tuple[str, ...],
+) -> None:
+    """List the compiler's passes and what each did; with LINE, those that changed that line's ops."""
+    from tileglass.cli.passes import PassOptions, run_passes
+
+    settings = _settings(python, targets, consent=True)
+    sys.exit(run_passes(place, PassOptions(settings, kernel, pipeline, style, diff, reproducer)))
+
+
+@main.command()
 @click.argument("rule")
 def explain(rule: str) -> None:
     """Explain a diagnostic by its code."""

@@ -34,7 +34,7 @@ def render(results: Results) -> str:
     return "\n\n".join([*blocks, _summary(results)])
 
 
-def _style(text: str, colour: str | None = None, bold: bool = False) -> str:
+def styled(text: str, colour: str | None = None, bold: bool = False) -> str:
     """click drops the colours off a terminal. Control characters from the user's files never get through."""
     text = _CONTROL.sub(" ", text).replace("\t", "    ")
     return (
@@ -51,31 +51,31 @@ def render_finding(path: Path, text: Text, finding: Finding) -> str:
         *((r.span, "-", r.message, "blue") for r in finding.related if not r.path),
     ]
     width = len(str(max(span.line for span, *_ in marks)))
-    gutter = _style(f"{'':{width}} |", "blue", bold=True)
+    gutter = styled(f"{'':{width}} |", "blue", bold=True)
     lines = [
-        _style(f"{finding.severity}[{finding.code}]", colour, bold=True)
-        + _style(f": {finding.message}", bold=True),
-        _style(f"{'':{width}}--> ", "blue", bold=True)
-        + _style(f"{path}:{finding.span.line}:{finding.span.column + 1}"),
+        styled(f"{finding.severity}[{finding.code}]", colour, bold=True)
+        + styled(f": {finding.message}", bold=True),
+        styled(f"{'':{width}}--> ", "blue", bold=True)
+        + styled(f"{path}:{finding.span.line}:{finding.span.column + 1}"),
         gutter,
     ]
     previous = None
     for span, symbol, label, mark_colour in sorted(marks, key=lambda mark: mark[0].line):
         if previous and span.line > previous + 1:
-            lines.append(_style("...", "blue", bold=True))
+            lines.append(styled("...", "blue", bold=True))
         if span.line != previous:
-            lines.append(_style(f"{span.line:{width}} | ", "blue", bold=True) + _style(text.line(span.line)))
+            lines.append(styled(f"{span.line:{width}} | ", "blue", bold=True) + styled(text.line(span.line)))
         lines.append(
-            f"{gutter} {_style(f'{_underline(text, span, symbol)} {label}'.rstrip(), mark_colour, bold=True)}"
+            f"{gutter} {styled(f'{_underline(text, span, symbol)} {label}'.rstrip(), mark_colour, bold=True)}"
         )
         previous = span.line
-    equals = _style(f"{'':{width}} = ", "blue", bold=True)
+    equals = styled(f"{'':{width}} = ", "blue", bold=True)
     for related in finding.related:
         if related.path:
-            lines.append(equals + _style(f"note: {related.message}: {related.path}:{related.span.line}"))
+            lines.append(equals + styled(f"note: {related.message}: {related.path}:{related.span.line}"))
     for fix in finding.fixes[:1]:
         how = "--fix" if fix.safe else "--fix --unsafe-fixes"
-        lines += [gutter, equals + _style("fix", "green", bold=True) + _style(f": {fix.title} ({how})")]
+        lines += [gutter, equals + styled("fix", "green", bold=True) + styled(f": {fix.title} ({how})")]
         lines += [f"{gutter} {line}" for line in _changes(text, fix)]
     return "\n".join(lines)
 
@@ -93,7 +93,7 @@ def _changes(text: Text, fix: Fix) -> Iterator[str]:
     old, new = ([line.rstrip("\r\n") for line in t.lines] for t in (text, Text(text.edited(fix.edits))))
     for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]:
         if not line.startswith("@@"):
-            yield _style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
+            yield styled(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
 
 
 def _statuses(file: FileReport) -> Iterator[str]:
@@ -102,8 +102,8 @@ def _statuses(file: FileReport) -> Iterator[str]:
             is_explained = build.failure is not None or build.reason is None
             line = status_line(build) + ("" if is_explained else f": {build.reason}")
             colour = "green" if build.works else "red" if "✗" in line else None
-            place = _style(f"{file.path}:{kernel.line} ")
-            yield f"{place}{_style(kernel.name, bold=True)}  {_style(line, colour)}"
+            place = styled(f"{file.path}:{kernel.line} ")
+            yield f"{place}{styled(kernel.name, bold=True)}  {styled(line, colour)}"
 
 
 def _summary(results: Results) -> str:
@@ -113,4 +113,4 @@ def _summary(results: Results) -> str:
     found = (
         " and ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "no faults"
     )
-    return _style(f"Checked {counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}.", bold=True)
+    return styled(f"Checked {counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}.", bold=True)

@@ -72,6 +72,10 @@ class Plan:
         """What follows `# tileglass:` in a comment that asks for this build."""
         return ""
 
+    def script(self, specialization: Specialization) -> str | None:
+        """Python that stands alone and compiles this build, for a bug report."""
+        return None
+
     def tuner_skips(self, build: Build) -> bool:
         """Whether a tuner passes over a configuration that ends like this."""
         return False
@@ -91,6 +95,7 @@ class Compiler(Protocol):
     package: str
     how_to_get: str
     stages: tuple[str, ...]
+    shows_passes: bool
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan: ...
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
-from tileglass.core import Edit, Span, UserError
+from tileglass.core import Edit, Span, Status, UserError
 from tileglass.lsp.diagnostics import Diagnostics
 from tileglass.lsp.positions import Positions
 from tileglass.workspace.comment_edits import ignore_edit, pin_edits
@@ -15,6 +15,7 @@ from tileglass.workspace.document import Document
 from tileglass.workspace.fixing import fix_all
 
 FIX_ALL = "source.fixAll.tileglass"
+WRITE_REPRODUCER = "tileglass.writeReproducer"
 KINDS = [types.CodeActionKind.QuickFix.value, types.CodeActionKind.Refactor.value, FIX_ALL]
 
 
@@ -32,7 +33,7 @@ class Actions:
         wants_all = any(_is_within(FIX_ALL, kind) for kind in only or ()) or any(
             a.is_preferred for a in fixes
         )
-        found = [*fixes, *(self._fix_all() if wants_all else ()), *self._pin(span)]
+        found = [*fixes, *(self._fix_all() if wants_all else ()), *self._reproducers(span), *self._pin(span)]
         return [action for action in found if not only or any(_is_within(action.kind or "", k) for k in only)]
 
     def edit(self, edits: Iterable[Edit]) -> types.WorkspaceEdit:
@@ -47,7 +48,11 @@ class Actions:
             for fix in finding.fixes
         }
         for finding in here:
-            if finding.code != "invalid-pin" and (edit := ignore_edit(self._document.text, finding)):
+            if (
+                finding.code != "invalid-pin"
+                and self._document.version
+                and (edit := ignore_edit(self._document.text, finding))
+            ):
                 offers[edit,] = f"Ignore `{finding.code}` here", finding, False
         for edits, (title, finding, is_best) in offers.items():
             yield types.CodeAction(
@@ -66,6 +71,20 @@ class Actions:
                 yield types.CodeAction(
                     title="Apply all safe tileglass fixes", kind=FIX_ALL, edit=self.edit(edits)
                 )
+
+    def _reproducers(self, span: Span) -> Iterator[types.CodeAction]:
+        for key, builds in self._document.kernels.items():
+            is_here = self._document.is_fresh(builds) and builds.kernel.covers(span.line)
+            for slot in builds.slots if is_here and builds.order.compiler.shows_passes else ():
+                failure = slot.build.failure if slot.build else None
+                if slot.build and failure and (failure.in_pass or slot.build.status is Status.CRASHED):
+                    title = f"Write a reproducer for a bug report ({slot.specialization.target})"
+                    arguments = [self._document.uri, key, slot.specialization.target, builds.config_of(slot)]
+                    yield types.CodeAction(
+                        title,
+                        KINDS[0],
+                        command=types.Command(title=title, command=WRITE_REPRODUCER, arguments=arguments),
+                    )
 
     def _pin(self, span: Span) -> Iterator[types.CodeAction]:
         for traced in self._document.version.entries if self._document.version else []:

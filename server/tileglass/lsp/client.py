@@ -94,6 +94,14 @@ class Client:
             types.ShowMessageParams(types.MessageType.Warning, f"tileglass: {message}")
         )
 
+    def show_file(self, path: Path) -> None:
+        self._server.window_show_message(
+            types.ShowMessageParams(types.MessageType.Info, f"tileglass: wrote {path}")
+        )
+        window = self._server.client_capabilities.window
+        if window and window.show_document and window.show_document.support:
+            self._server.window_show_document(types.ShowDocumentParams(path.as_uri()))
+
     async def ask_trust(self, folder: Path) -> bool | None:
         question = types.ShowMessageRequestParams(
             types.MessageType.Info,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from dataclasses import asdict
 from typing import Any
 
@@ -10,14 +11,17 @@ from pygls.lsp.server import LanguageServer
 
 from tileglass.builds.targets import TARGETS
 from tileglass.core import UserError
+from tileglass.lsp.actions import WRITE_REPRODUCER
 from tileglass.lsp.client import Client
 from tileglass.workspace.comment_edits import pin_edits
 from tileglass.workspace.document import Document
 from tileglass.workspace.ir_view import Selection, ir_view, kernel_at
+from tileglass.workspace.pass_view import PassView, statement_line
+from tileglass.workspace.passes import changing, shown
 
 
 def answer_extensions(server: LanguageServer, client: Client) -> None:
-    session = client.session
+    session, pass_view = client.session, PassView(client.session.builder)
 
     def document_of(params: Any) -> Document:
         if (document := session.documents.get(params.uri)) is None:
@@ -28,12 +32,15 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
         key: str | None = getattr(params, "kernel", None)
         return key or kernel_at(document_of(params), getattr(params, "line", 0) + 1).function.key
 
+    def selection_of(params: Any) -> Selection:
+        stage, target, config = (getattr(params, name, None) for name in ("stage", "target", "config"))
+        return Selection(kernel_of(params), stage, target, config or 0)
+
     # A refusal is a result with a `problem`: pygls would show an error response as a crash of the server.
     @server.feature("tileglass/ir")
     async def ir(params: Any) -> dict[str, object]:
         try:
-            stage, target, config = (getattr(params, name, None) for name in ("stage", "target", "config"))
-            wanted = Selection(kernel_of(params), stage, target, config or 0)
+            wanted = selection_of(params)
             with client.working("IR"):
                 view = await ir_view(
                     document_of(params), wanted, session.builder, getattr(params, "previous", False)
@@ -47,6 +54,49 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
             "origins": origins,
             "targets": list(TARGETS),
         }
+
+    @server.feature("tileglass/passes")
+    async def passes(params: Any) -> dict[str, object]:
+        try:
+            wanted = selection_of(params)
+            with client.working("passes"):
+                found = await pass_view.passes(document_of(params), wanted)
+        except UserError as error:
+            return {"problem": str(error)}
+        every, number = found.run.passes, getattr(params, "number", None)
+        if not every:
+            return {"problem": f"no pass runs, because the front end fails: {found.build.reason}"}
+        if number is not None and 0 <= number < len(every):
+            notes = "".join(f"// {note}\n" for note in every[number].notes)
+            return {"before": shown(every[number].before), "after": notes + shown(every[number].after)}
+        listed = every
+        if getattr(params, "only_line", False):
+            listed = await asyncio.to_thread(
+                changing, every, found.lines, {statement_line(document_of(params), params.line + 1)}
+            )
+        rows = [
+            {
+                "number": number,
+                "name": each.name,
+                "changed": each.changed,
+                "status": each.status,
+                "notes": each.notes,
+            }
+            for number, each in enumerate(every)
+            if any(each is other for other in listed)
+        ]
+        return {"selection": asdict(wanted), "passes": rows}
+
+    @server.command(WRITE_REPRODUCER)
+    async def write_reproducer(uri: str, kernel: str, target: str, config: int) -> None:
+        try:
+            path = await pass_view.write_reproducer(
+                session.documents[uri], Selection(kernel, None, target, config)
+            )
+        except UserError as error:
+            client.warn(str(error))
+        else:
+            client.show_file(path)
 
     @server.feature("tileglass/pin")
     def pin(params: Any) -> dict[str, str | types.WorkspaceEdit]:

@@ -12,6 +12,8 @@ from typing import Any, Literal, TypedDict
 
 DISASSEMBLER = "TILEGLASS_NVDISASM"
 """The variable that names `nvdisasm`, for a compiler that brings none."""
+PASSES = "passes"
+"""The stage that asks for the IR before every pass."""
 TORCH_STAND_IN = "tileglass_torch"
 """What a slice imports in place of torch."""
 
@@ -114,8 +116,39 @@ class ResourceReport(TypedDict):
     allocations: str
 
 
+class OpReport(TypedDict):
+    """Values and blocks are numbers. `place` is its location as MLIR prints it."""
+
+    name: str
+    place: str
+    operands: list[int]
+    results: list[int]
+    successors: list[int]
+    regions: list[list[BlockReport]]
+
+
+class BlockReport(TypedDict):
+    number: int
+    arguments: list[int]
+    ops: list[OpReport]
+
+
+class StepReport(TypedDict, total=False):
+    """A pass that is about to run.
+
+    `ir` is what it is given, if that differs from what the pass before was. A last step with no `name`
+    has the final IR. `generic` and `structure` are the same IR in other forms.
+    """
+
+    name: str
+    pipeline: str
+    ir: str
+    generic: str
+    structure: OpReport
+
+
 class Report(TypedDict, total=False):
-    """Part of a job's result. `ir` adds to the stages so far; other keys replace earlier ones."""
+    """Part of a job's result. `ir` and `steps` add to those so far; other keys replace earlier ones."""
 
     unresolved: dict[str, str]
     ir: dict[str, str]
@@ -125,6 +158,9 @@ class Report(TypedDict, total=False):
     typos: list[ErrorReport]
     error: ErrorReport
     unsupported: str
+    steps: list[StepReport]
+    structures: list[OpReport | None]
+    faults: list[ErrorReport]
     is_traced: bool
     front_end: bool
     complete: bool

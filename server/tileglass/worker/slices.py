@@ -63,7 +63,10 @@ class SliceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def _first_that_works(self, step: Step, module: ModuleType) -> bool:
         before = dict(self.unresolved)
         if step["body"] and self._run(step["body"], module):
-            return True
+            # A project's getter gives None if it relies on set-up code that a slice leaves out.
+            computed = (name for inner in step["body"] if inner.get("computed") for name in inner["names"])
+            if not step["otherwise"] or all(vars(module).get(name) is not None for name in computed):
+                return True
         # Falling back on another import is what the real file would do here too.
         if step["otherwise"] and all(map(_is_import, step["otherwise"])):
             self.unresolved = before

@@ -44,7 +44,8 @@ def locate_ops(ir: Any, classes: Collection[Any], files: Collection[str]) -> Non
 
 
 def subclasses(base: type) -> set[type]:
-    return {each for inner in base.__subclasses__() for each in (inner, *subclasses(inner))}
+    direct: list[type] = base.__subclasses__()
+    return {each for inner in direct for each in (inner, *subclasses(inner))}
 
 
 def decisions(operation: Any) -> Iterator[DecisionReport]:

@@ -48,7 +48,7 @@ class CheckedFile:
         return Anchors(plan.slice, self.version.module)
 
     def findings(self) -> list[Finding]:
-        source, built = self.version.findings, []
+        source, built = self.checker.wanted(self.version.findings, self.text), []
         for kernel in self.kernels:
             if plan := kernel.plan:
                 function, builds = kernel.traced.function, [*kernel.builds, *kernel.others]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from tileglass.core import Build, Failure, Finding, Fix, Related, Severity, Span, Status
 from tileglass.dsls.dsl import Plan
+from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.source.comments import pin_above, pin_comments
 from tileglass.source.module import Function
@@ -111,13 +113,19 @@ def _at_call(kernel: Function, finding: Finding) -> Iterator[Finding]:
 
 def _is_known(finding: Finding, build: Build, anchors: Anchors, source: list[Finding]) -> bool:
     assert build.failure
+    # Compilers blame a region for what is wrong inside it.
+    blamed = (anchor.node for place in build.failure.frames[-1:] if (anchor := anchors.find(place)))
+    headers = [node for node in blamed if isinstance(node, ast.If | ast.For | ast.While)]
     for known in source:
         function = anchors.home.function_at(known.span.line)
         if function is None or known.severity is not Severity.ERROR or not anchors.covers(function):
             continue
         # A write that is not carried makes IR that fails later, at some other line or at none.
-        is_aftermath = not build.failure.in_front_end and build.status is not Status.TIMEOUT
+        is_aftermath = (
+            not (build.failure.in_front_end and build.failure.frames) and build.status is not Status.TIMEOUT
+        )
         places = (known.span, *(related.span for related in known.related if related.path is None))
-        if is_aftermath or any(map(finding.span.shares_line, places)):
+        is_at_header = any(s.lineno <= known.span.line <= syntax.last_line(s) for s in headers)
+        if is_aftermath or is_at_header or any(map(finding.span.shares_line, places)):
             return True
     return False

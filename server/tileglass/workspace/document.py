@@ -21,6 +21,7 @@ from tileglass.source.project import Project
 from tileglass.source.text import LineMap, Text
 from tileglass.workspace.build_findings import build_findings, merged
 from tileglass.workspace.checker import Checker
+from tileglass.workspace.files import is_ir_file
 from tileglass.workspace.orders import Context
 from tileglass.workspace.source_lane import Analysed, SourceLane
 
@@ -167,6 +168,8 @@ class Document:
         self.from_callers: dict[str, list[Finding]] = {}
         """The errors that other documents' kernels meet in this one's helpers, by their URI."""
         self.last_seen = 0.0
+        self.verdict: list[Finding] = []
+        """On a file of IR."""
         self.lane = SourceLane(project)
         self._project = project
 
@@ -178,6 +181,8 @@ class Document:
 
     def update(self, text: Text) -> None:
         self.text = text
+        if is_ir_file(self.path):
+            return
         try:
             has_kernels = may_have_kernels(text.string + (self.cell_imports or ""))
             module = Module(text, self.path, self.cell_imports) if has_kernels else None
@@ -206,7 +211,7 @@ class Document:
 
     def findings(self) -> list[Finding]:
         if self.version is None or self.checker is None:
-            return []
+            return self.verdict
         built: list[Finding] = []
         for builds in self.kernels.values():
             done = [slot.build for slot in (*builds.slots, *builds.others) if slot.is_done and slot.build]
@@ -225,7 +230,7 @@ class Document:
 
     def _built(self, builds: KernelBuilds, done: list[Build]) -> list[Finding]:
         assert self.checker
-        source = builds.version.findings
+        source = self.checker.wanted(builds.version.findings, builds.version.module.text)
         return build_findings(builds.kernel, builds.plan, builds.anchors, done, source, self.checker.settings)
 
     def _carry_over(self, module: Module, findings: list[Finding], exact: bool) -> list[Finding]:

@@ -15,12 +15,13 @@ from tileglass.dsls.registry import may_have_kernels
 from tileglass.source.module import Module, Unparsable
 from tileglass.source.text import Text, read_source
 
+IR_SUFFIXES = (".mlir", ".ttir", ".ttgir")
 _IGNORE_FILES = (".ignore", ".gitignore", ".git/info/exclude")
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 """Each with its folder, the one that takes precedence first."""
 
 
-def python_files(paths: Iterable[Path]) -> list[Path]:
+def source_files(paths: Iterable[Path]) -> list[Path]:
     """Files as named; in folders, all but hidden folders, environments and what ignore files list."""
     found: dict[Path, Path] = {}
     for path in paths:
@@ -58,7 +59,7 @@ def _walk(folder: Path, ignores: Ignores) -> Iterator[Path]:
         if path.name.startswith(".") or next((verdict for verdict in verdicts if verdict is not None), False):
             continue
         if not is_folder:
-            if path.suffix == ".py" and path.is_file():
+            if path.suffix in (".py", *IR_SUFFIXES) and path.is_file():
                 yield path
         elif not (path.is_symlink() or (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()):
             yield from _walk(path, ignores)
@@ -76,6 +77,19 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.replace(name, real)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def is_ir_file(path: Path | None) -> bool:
+    return path is not None and path.suffix in IR_SUFFIXES
+
+
+def read_ir(path: Path) -> Text:
+    try:
+        return Text(path.read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise UserError(f"cannot check {path}: {error}") from error
 
 
 def read_kernels(path: Path) -> tuple[str, str] | None:

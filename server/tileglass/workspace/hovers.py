@@ -76,7 +76,7 @@ def _from_builds(place: _Place, builds: KernelBuilds) -> tuple[Preview, Span] | 
 def _from_build(place: _Place, build: Build, anchors: Anchors) -> tuple[Preview, Span] | None:
     """In a header, a variable's type goes above the region."""
     region = region_at(place.flow, place.line, place.column)
-    preview = built_preview(region[0], build, anchors, _HOVER_LINES) if region else None
+    preview = built_preview(place.flow, region[0], build, anchors, _HOVER_LINES) if region else None
     variable = variable_at(place.flow, place.line, place.column)
     if variable and (described := describe_variable(place.flow, variable, build, anchors)):
         preview = preview or Preview([], provenance(build))

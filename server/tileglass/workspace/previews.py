@@ -20,6 +20,7 @@ from tileglass.ir.stages import read_stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchor, Anchors
 from tileglass.workspace import markdown
+from tileglass.workspace.region_notes import branch_notes, loop_notes
 from tileglass.workspace.status import provenance
 
 PREVIEW_STAGES = ("source", "ttir")
@@ -70,7 +71,9 @@ def _else_keyword(flow: Flow, node: ast.stmt) -> list[Span]:
     return []
 
 
-def built_preview(region: Region, build: Build, anchors: Anchors, most_lines: int | None) -> Preview | None:
+def built_preview(
+    flow: Flow, region: Region, build: Build, anchors: Anchors, most_lines: int | None
+) -> Preview | None:
     """None if the build did not get through the front end."""
     if "source" not in build.ir:
         return None
@@ -82,7 +85,7 @@ def built_preview(region: Region, build: Build, anchors: Anchors, most_lines: in
     elif "region" not in decision.outcomes:
         parts = [_compile_time(region, decision.outcomes)]
     else:
-        parts = _run_time(region, decision, build, anchors, most_lines)
+        parts = _run_time(flow, region, decision, build, anchors, most_lines)
     guessed = "; some arguments are guessed" if build.specialization.guessed else ""
     return Preview(parts, provenance(build) + guessed)
 
@@ -107,7 +110,7 @@ def _yields(yields: Sequence[tuple[str, str]]) -> str:
 
 
 def _run_time(
-    region: Region, decision: Decision, build: Build, anchors: Anchors, most_lines: int | None
+    flow: Flow, region: Region, decision: Decision, build: Build, anchors: Anchors, most_lines: int | None
 ) -> list[str | Code]:
     def is_the_op(op: Op) -> bool:
         return (
@@ -126,6 +129,10 @@ def _run_time(
     else:
         summary = f"`{name}` yields {_yields(decision.yields)}"
     parts: list[str | Code] = [f"**`{region.kind}` is decided at run time**: {summary}."]
+    if region.kind != "if":
+        parts += loop_notes(flow, region, build, anchors)
+    elif made:
+        parts += branch_notes(region, decision, *((final, kept[-1]) if kept else (first, made[-1])))
     if kept:
         parts.append(Code(excerpt(final, kept[-1:], most_lines, hide_unused=final is first)))
         return parts + ([f"It is compiled {len(kept)} times; this is the last."] if len(kept) > 1 else [])

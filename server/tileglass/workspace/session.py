@@ -19,10 +19,15 @@ from tileglass.workspace.build_findings import in_helpers
 from tileglass.workspace.checker import Checker
 from tileglass.workspace.document import Document, Version
 from tileglass.workspace.editor import Editor
+from tileglass.workspace.files import is_ir_file
+from tileglass.workspace.ir_files import verify
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.scheduling import Scheduler
 from tileglass.workspace.settings import Settings, project_settings
 from tileglass.workspace.tasks import start
+
+_SECONDS_TO_SETTLE = 0.1
+"""Each verification of IR is a process, so it waits for a pause in typing."""
 
 
 class Session:
@@ -53,7 +58,7 @@ class Session:
             if each is document or imports != each.cell_imports:
                 each.cell_imports = imports
                 each.update(each.text)
-                if each.version and each.checker is None:
+                if is_ir_file(each.path) or (each.version and each.checker is None):
                     self.build(each)
                 else:
                     self._editor.findings_changed(each)
@@ -121,10 +126,24 @@ class Session:
             self._editor.warn(message)
 
     def build(self, document: Document) -> None:
-        if document.version and document.parses:
-            if task := self._planning.get(document):
-                task.cancel()
-            self._planning[document] = start(self._plan_all(document, document.version))
+        if not document.parses and not is_ir_file(document.path):
+            return
+        if task := self._planning.get(document):
+            task.cancel()
+        work = self._plan_all(document, document.version) if document.version else self._verify(document)
+        self._planning[document] = start(work)
+
+    async def _verify(self, document: Document) -> None:
+        text, folder = document.text, self.folder(document)
+        given = await self._editor.settings(folder)
+        await asyncio.sleep(_SECONDS_TO_SETTLE)
+        assert document.path
+        is_trusted = given.trusted if given.trusted is not None else trust.is_trusted(document.path)
+        found = await verify(
+            text, self.builder, context_for(document.path, folder, given, self.warn) if is_trusted else None
+        )
+        document.verdict = Checker(self.project, await self.settings(document)).wanted(found, text)
+        self._editor.findings_changed(document)
 
     def folder(self, document: Document) -> Path | None:
         if document.path is None:

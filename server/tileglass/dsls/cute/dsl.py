@@ -20,6 +20,7 @@ class Cute:
     package = "nvidia_cutlass_dsl"
     keyword = "cutlass"
     rules = (shadowing.RULE,)
+    shows_passes = False
     stages: tuple[str, ...] = ("source", "ptx", "sass")
     how_to_get = (
         "install `nvidia-cutlass-dsl`, and name its interpreter with `--python` or the `python` setting"

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from tileglass.core import ArgumentValue, Build, Failure, Pointer, Specialization
+from tileglass.core import ArgumentValue, Build, Failure, Pointer, Scalar, Specialization
 from tileglass.dsls.dsl import Blame
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchor, Anchors
@@ -27,7 +27,7 @@ _DEPENDS_ON_TYPES = re.compile(
     r"|assert|NoneType|unpack|IndexError|layout|warps",
     re.IGNORECASE,
 )
-_MOST_RETRIES = 16
+_MOST_RETRIES = 32
 
 
 def blame(
@@ -106,13 +106,17 @@ def _may_need_sizes(failure: Failure, kernel: Function, suspects: list[str]) -> 
 def _changes(
     others: dict[str, list[ArgumentValue]], values: Mapping[str, ArgumentValue]
 ) -> Iterator[dict[str, ArgumentValue]]:
-    """All pointers at once, then each suspect's next best value, and so on down their lists."""
+    """All pointers at once, all integers at once, then each suspect's next best value, and so on."""
     pointers = [name for name in others if isinstance(values.get(name), Pointer)]
     floats = [name for name in pointers if "f" in repr(values[name])]
     for dtype in ("fp32", "fp16", "bf16", "i32"):
         changes: dict[str, ArgumentValue] = {n: Pointer(dtype) for n in floats if values[n] != Pointer(dtype)}
         if changes:
             yield changes
+    if integers := [
+        name for name in others if type(values.get(name)) is int and Scalar("i64") in others[name]
+    ]:
+        yield dict.fromkeys(integers, Scalar("i64"))
     by_kind = sorted(others, key=lambda name: (not isinstance(values.get(name), bool), name in pointers))
     for rank in range(max(map(len, others.values()))):
         yield from ({name: others[name][rank]} for name in by_kind if rank < len(others[name]))

@@ -18,6 +18,7 @@ class Triton:
     name = package = keyword = "triton"
     title = "Triton"
     rules = RULES
+    shows_passes = True
     stages: tuple[str, ...] = ("source", "ttir", "ttgir", "llir", "ptx", "sass", "amdgcn")
     how_to_get = "install `triton`, and name its interpreter with `--python` or the `python` setting"
 

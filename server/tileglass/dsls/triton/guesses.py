@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
 from tileglass.dsls.dtypes import DTYPES
 from tileglass.dsls.triton.language import is_constexpr
-from tileglass.dsls.triton.usage import Usage, Use
+from tileglass.dsls.triton.usage import UNROLLED, Usage, Use
 from tileglass.source.values import UNKNOWN, Known, Tensor
 
 _FLOAT_NAME = re.compile(
@@ -51,6 +51,7 @@ def _single(
     is_pointer = is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name))
     if is_pointer and not is_constexpr(parameter.annotation):
         first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
+        first = "i64" if Use.HOLDS_ADDRESSES in uses else first
         compared = [DTYPES[choice.name] for choice in choices if isinstance(choice, DType)]
         return [Pointer(dtype) for dtype in dict.fromkeys((first, *compared, *_POINTEES))]
     is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))
@@ -66,6 +67,8 @@ def _single(
         Scalar("u64"),
         Pointer("fp32"),
     ]
+    if Use.HOLDS_ADDRESSES in uses:
+        return [Scalar("i64"), *numbers]
     if Use.UNIT_STRIDE in uses:
         return [1, *numbers]
     if uses == {Use.FLAG}:
@@ -89,7 +92,7 @@ def _constants(
     if Use.STAGES in uses or "stages" in name.lower():
         return [2, 1]
     if Use.UNROLLS in uses:
-        return [4, *sizes]
+        return [UNROLLED, *sizes]
     if Use.UNIT_STRIDE in uses:
         return [1, *sizes]
     if Use.BLOCK_SIZE in uses:

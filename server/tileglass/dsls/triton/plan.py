@@ -33,12 +33,14 @@ from tileglass.dsls.triton.assertions import satisfying
 from tileglass.dsls.triton.blame import blame
 from tileglass.dsls.triton.host import OPTIONS, TritonLibrary, argument_value, read_host
 from tileglass.dsls.triton.language import implied_jit, is_constexpr, jit_decorator
+from tileglass.dsls.triton.script import compile_call
 from tileglass.dsls.triton.usage import Use, read_usage
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
 from tileglass.source.project import Project
+from tileglass.source.scripts import as_script
 from tileglass.source.slices import slice_kernel
 from tileglass.source.values import UNKNOWN, Known, Symbol, Tensor
 
@@ -72,6 +74,12 @@ class TritonPlan(Plan):
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
         numbers = [*range(len(self._host.configs))][: None if all_configs else 1] or (None,)
         return [self._specialize(pin, config, target) for pin in range(len(self._pins)) for config in numbers]
+
+    def script(self, specialization: Specialization) -> str:
+        constexprs = [
+            name for name, parameter in self._parameters.items() if is_constexpr(parameter.annotation)
+        ]
+        return as_script(self.slice) + compile_call(self._kernel.name, specialization, constexprs)
 
     def tuner_skips(self, build: Build) -> bool:
         is_refused = build.failure is not None and build.failure.message.startswith(
@@ -234,4 +242,8 @@ def _compiled_decorators(kernel: Function, function: Function) -> list[ast.expr]
         return function.node.decorator_list
     if not isinstance(jit, ast.Call):
         return [jit]
-    return [ast.Call(jit.func, [], [k for k in jit.keywords if k.arg not in ("repr", "launch_metadata")])]
+    # An option that depends on the machine takes its general value.
+    options = (k for k in jit.keywords if k.arg not in ("repr", "launch_metadata"))
+    return [
+        ast.Call(jit.func, [], [ast.keyword(k.arg, getattr(k.value, "orelse", k.value)) for k in options])
+    ]

@@ -15,6 +15,7 @@ from tileglass.source.module import Function
 class Use(Enum):
     POINTER = auto()
     HOLDS_INTEGERS = auto()
+    HOLDS_ADDRESSES = auto()
     INTEGER = auto()
     FLOAT = auto()
     UNIT_STRIDE = auto()
@@ -29,6 +30,8 @@ class Use(Enum):
     STAGES = auto()
 
 
+UNROLLED = 4
+"""The guess for the length of an unrolled loop."""
 _ADDRESSING = {
     "load",
     "store",
@@ -101,7 +104,7 @@ class _Reader:
                     self._usage.has_tiles = True
                 case ast.Subscript(ast.Name(name), ast.Constant(int()) | ast.Name() as index):
                     self._mark(node.value, Use.SEQUENCE)
-                    self._at_least(name, getattr(index, "value", 1) + 1)
+                    self._at_least(name, getattr(index, "value", UNROLLED - 1) + 1)
                 case ast.BinOp(op=ast.LShift() | ast.RShift()) | ast.BinOp(_, ast.BitAnd(), ast.Constant()):
                     self._integer(node, set())
                 case ast.BinOp(op=ast.Mult()):
@@ -119,7 +122,7 @@ class _Reader:
 
     def _pointers_behind(self, node: ast.expr) -> list[str]:
         """A pointer itself, or those that a local was loaded from."""
-        values = self._values.get(node.id, []) if isinstance(node, ast.Name) else []
+        values = self._values.get(node.id, []) if isinstance(node, ast.Name) else [node]
         addresses = (self._address(value) for value in values if isinstance(value, ast.Call))
         return [base for address in (*filter(None, addresses), node) for base in self._bases(address, set())][
             :1
@@ -155,10 +158,15 @@ class _Reader:
                 self._feeding(shape, Use.BLOCK_SIZE)
         if address := self._address(call):
             self._point(address)
+            if name in ("atomic_cas", "atomic_xchg", "atomic_or", "atomic_and", "atomic_xor"):
+                self._point(address, Use.HOLDS_INTEGERS)
             return [address]
         match call:
             case ast.Call(ast.Attribute(_, "to" | "cast"), [*_, dtype]):
                 self._mark(dtype, Use.DTYPE)
+                if "pointer_type" in ast.unparse(dtype) and isinstance(call.func, ast.Attribute):
+                    for pointer in self._pointers_behind(call.args[0] if call.args[1:] else call.func.value):
+                        self._mark(ast.Name(pointer), Use.HOLDS_ADDRESSES)
             case ast.Call(ast.Attribute(ast.Name(described) as owner, "load" | "store"), [offsets, *_]):
                 self._mark(owner, Use.DESCRIPTOR)
                 self._at_least(described, syntax.length(offsets) or 2)
@@ -227,9 +235,11 @@ class _Reader:
                 return [] if name in self._constants else [name]
             case ast.Name(name) if name not in seen:
                 seen.add(name)
-                # What `p += step` adds is never the pointer.
-                starts = (value for value in self._values.get(name, []) if name not in syntax.names_in(value))
-                return [base for value in starts for base in self._bases(value, seen)]
+                # What `p += step` adds is the pointer only if `p` began as an offset.
+                values = sorted(self._values.get(name, []), key=lambda value: name in syntax.names_in(value))
+                starts = [value for value in values if name not in syntax.names_in(value)]
+                found = [base for value in starts for base in self._bases(value, seen)]
+                return found or [base for value in values[len(starts) :] for base in self._bases(value, seen)]
             case ast.BinOp(left, ast.Add(), right):
                 first, second = self._bases(left, seen), self._bases(right, seen)
                 is_reversed = any("ptr" in b.lower() for b in second) and not any(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import importlib
 import importlib.metadata
+import traceback
 from typing import Any
 
 import ptodsl.pto  # noqa: F401
 
 from .. import tracing
 from ..channel import Channel
-from ..protocol import ErrorReport, KernelJob
+from ..protocol import ErrorReport, KernelJob, Place
 from ..slices import SliceImporter
 
 
@@ -46,6 +48,29 @@ def _locate_generic_ops(ir: Any, importer: SliceImporter) -> None:
 def _describe(error: Exception, importer: SliceImporter) -> ErrorReport:
     if dominance := tracing.dominance_error(str(error)):
         return dominance
-    frames = tracing.frames_of(error, importer.files) or tracing.places_in(str(error))[:1]
+    frames = (
+        tracing.frames_of(error, importer.files)
+        or tracing.places_in(str(error))[:1]
+        or _rewritten(error, importer)
+    )
     message = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n note:")[0]
     return {"message": tracing.without_places(message), "frames": frames, "in_front_end": True, "notes": []}
+
+
+def _rewritten(error: Exception, importer: SliceImporter) -> list[Place]:
+    """An error of the rewrite has no line, but its frames hold the statement that it was working on."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    nodes = [
+        each
+        for frame in frames
+        for each in frame.f_locals.values()
+        if isinstance(each, ast.If | ast.For | ast.While)
+    ]
+    header = ast.unparse(nodes[-1]).partition("\n")[0] if nodes else None
+    lines = (
+        (file, n, line) for file, code in importer.files.items() for n, line in enumerate(code.split("\n"), 1)
+    )
+    found: list[Place] = [
+        (file, number, None, None) for file, number, line in lines if line.strip() == header
+    ]
+    return found if len(found) == 1 else []

@@ -14,31 +14,27 @@ MODEL_FILE = "kernel"
 
 
 def run(job: ModelJob, channel: Channel) -> None:
-    with ir.Context() as context, ir.Location.unknown():
-        context.allow_unregistered_dialects = True
-        module = ir.Module.create()
-        with ir.InsertionPoint(module.body):
-            _create(job["function"], {})
-        try:
-            module.operation.verify()
-        except ir.MLIRError as error:
-            first = error.error_diagnostics[0]
-            places = [_line(d.location) for d in (first, *first.notes[-1:])]
-            frames = [(MODEL_FILE, line, None, None) for line in places if line]
-            channel.send(
-                {
-                    "error": {
-                        "message": first.message,
-                        "frames": list(frames),
-                        "in_front_end": False,
-                        "notes": [],
-                    }
+    module = ir.Module.create()
+    with ir.InsertionPoint(module.body):
+        _create(job["function"], {})
+    try:
+        module.operation.verify()
+    except ir.MLIRError as error:
+        first = error.error_diagnostics[0]
+        places = [_line(d.location) for d in (first, *first.notes[-1:])]
+        frames = [(MODEL_FILE, line, None, None) for line in places if line]
+        channel.send(
+            {
+                "error": {
+                    "message": first.message,
+                    "frames": list(frames),
+                    "in_front_end": False,
+                    "notes": [],
                 }
-            )
-        text = module.operation.get_asm(
-            enable_debug_info=True, use_name_loc_as_prefix=True, assume_verified=True
+            }
         )
-    channel.send({"ir": {"model": text}, "complete": True})
+    text = module.operation.get_asm(enable_debug_info=True, use_name_loc_as_prefix=True, assume_verified=True)
+    channel.send({"ir": {"model": text}})
 
 
 def _line(location: Any) -> int | None:

@@ -20,9 +20,9 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler.compiler import make_backend
 
 from ...channel import Channel
-from ...protocol import KernelJob, Report
+from ...protocol import PASSES, KernelJob, Report
 from ...slices import SliceImporter
-from . import binary
+from . import binary, dumps
 from .arguments import bind
 from .errors import describe
 from .observer import Observer
@@ -53,7 +53,23 @@ def warm_up() -> str:
     return f"triton {triton.__version__}"
 
 
-def run(job: KernelJob, channel: Channel) -> None:
+def run(job: Any, channel: Channel) -> None:
+    if "verify" in job:
+        context = _context(*(make_backend(_target(name)) for name in ("sm_90", "gfx942")))
+        channel.send(
+            {"faults": [f for text in job["verify"] for f in dumps.faults(text, context)], "complete": True}
+        )
+    elif PASSES in job["stages"]:
+        dumps.with_dumps(
+            lambda: _build(job, channel),
+            lambda: _context(make_backend(_target(job["target"]))),
+            lambda steps: channel.send({"steps": steps}),
+        )
+    else:
+        _build(job, channel)
+
+
+def _build(job: KernelJob, channel: Channel) -> None:
     # `tl.target_info` and a project's own probes ask the driver, and must see the target.
     triton.runtime.driver.set_active(SimpleNamespace(get_current_target=lambda: _target(job["target"])))
     importer = SliceImporter(job["modules"])
@@ -108,7 +124,10 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
     report({"ir": keep("source", made)})
     gpu_ir = ""
     for position, (stage, lower) in enumerate(stages.items()):
-        made = lower(made, metadata)
+        given, made = made, lower(made, metadata)
+        if stage == "llir" and PASSES in job["stages"]:
+            dumps.note_final(given)
+            return
         gpu_ir = str(made) if stage == "ttgir" else gpu_ir
         report({"ir": keep(stage, made), "front_end": True})
         if position == 0 and job["depth"] == "ir":
@@ -122,13 +141,14 @@ def _target(name: str) -> Any:
     return GPUTarget("cuda", int(name[3:]), 32) if name.startswith("sm_") else GPUTarget("hip", name, 64)
 
 
-def _context(backend: Any) -> Any:
+def _context(*backends: Any) -> Any:
     context = ir.context()
     # Older versions start threads, which would not survive the worker's fork.
     if hasattr(context, "disable_multithreading"):
         context.disable_multithreading()
     ir.load_dialects(context)
-    backend.load_dialects(context)
+    for backend in backends:
+        backend.load_dialects(context)
     return context
 
 

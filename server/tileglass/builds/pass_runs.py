@@ -1,0 +1,119 @@
+"""Runs passes one by one, on request, and keeps the IR between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from tileglass.builds import outcomes
+from tileglass.builds.builder import Builder
+from tileglass.builds.jobs import Order, kernel_job
+from tileglass.builds.worker_process import Unavailable, WorkerProcess
+from tileglass.core import Build, Depth, Failure, Specialization, Status, UserError
+from tileglass.dsls.dsl import Plan
+from tileglass.ir.structure import Node
+from tileglass.worker.protocol import PASSES, Report
+
+
+@dataclass
+class Pass:
+    """`after` is None if it ended the run and left nothing to show."""
+
+    name: str
+    pipeline: str
+    before: str
+    after: str | None
+    structures: tuple[Node, Node] | None = None
+    status: str = "ok"
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def changed(self) -> bool:
+        return self.after is not None and self.after is not self.before
+
+
+@dataclass
+class PassRun:
+    """`failure` is that of the last pass, or of the front end if there is no pass."""
+
+    compiler: str
+    passes: list[Pass]
+    failure: Failure | None
+    has_crashed: bool
+
+    @property
+    def culprit(self) -> Pass | None:
+        return self.passes[-1] if self.passes and self.passes[-1].status != "ok" else None
+
+
+async def kernel_passes(
+    builder: Builder, plan: Plan, specialization: Specialization, order: Order
+) -> PassRun:
+    assert order.python
+    job = kernel_job(plan, specialization, replace(order, depth=Depth.GPU, stages=(PASSES,)))
+    fingerprint = builder.workers.fingerprint(order.python, order.compiler.package)
+    async with builder.turns.take(lambda: math.inf):
+        build, report = await _run(
+            builder.workers.get(order.python, order.compiler.name, fingerprint), job, order.seconds
+        )
+    if build.status is Status.UNDETERMINED:
+        raise UserError(build.reason)
+    readable = [step for step in report.get("steps", []) if "generic" in step]
+    try:
+        _, read = await builder.workers.ask_mlir({"structures": [step["generic"] for step in readable]})
+    except Unavailable:
+        read = {}  # The list and the diffs need no bindings; only the notes do.
+    for step, structure in zip(readable, read.get("structures", []), strict=False):
+        step.update({"structure": structure} if structure else {})
+    return _assembled(build, report)
+
+
+async def pipeline_passes(
+    builder: Builder, text: str, pipeline: str, python: str | None, seconds: float
+) -> PassRun:
+    try:
+        worker = builder.workers.mlir(python)
+    except Unavailable as error:
+        raise UserError(str(error)) from error
+    build, report = await _run(worker, {"text": text, "pipeline": pipeline}, seconds)
+    if build.status is Status.UNDETERMINED:
+        raise UserError(f"cannot read the pipeline: {build.reason}")
+    if faults := report.get("faults"):
+        return PassRun(build.compiler or "", [], outcomes.failure_of(faults[0]), False)
+    return _assembled(build, report)
+
+
+async def _run(worker: WorkerProcess, job: Mapping[str, object], seconds: float) -> tuple[Build, Report]:
+    try:
+        compiler = await worker.compiler()
+    except Unavailable as error:
+        raise UserError(str(error)) from error
+    report: Report = {}
+    end = await worker.run(job, seconds, lambda new: outcomes.accumulate(report, new))
+    return outcomes.finished_build(
+        Build(Specialization((), (), ""), Status.OK, compiler), report, end, seconds
+    ), report
+
+
+def _assembled(build: Build, report: Report) -> PassRun:
+    passes: list[Pass] = []
+    text, structure = "", None
+    for step in report.get("steps", []):
+        before = structure
+        if "ir" in step:
+            text, structure = step["ir"], Node(step["structure"], None) if "structure" in step else None
+        if passes:
+            passes[-1].after = text
+            passes[-1].structures = (
+                (before, structure) if before and structure and before is not structure else None
+            )
+        if "name" in step:
+            passes.append(Pass(step["name"], step.get("pipeline", step["name"]), text, None))
+    has_crashed = build.status in (Status.CRASHED, Status.TIMEOUT)
+    if build.failure and passes and passes[-1].after is None:
+        passes[-1].status, passes[-1].after = (
+            "crashed" if has_crashed else "failed",
+            report.get("ir", {}).get("broken"),
+        )
+    return PassRun(build.compiler or "", passes, build.failure, has_crashed)

@@ -1,0 +1,143 @@
+"""`tileglass passes`."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from tileglass.builds.builder import Builder
+from tileglass.builds.pass_runs import Pass, PassRun, pipeline_passes
+from tileglass.cli.check import note
+from tileglass.cli.places import chosen_kernels, open_kernels, split_place
+from tileglass.cli.text_format import render_finding, styled
+from tileglass.core import Depth, Location, UserError
+from tileglass.ir.notes import Lines
+from tileglass.source import syntax
+from tileglass.workspace.files import is_ir_file, read_ir
+from tileglass.workspace.ir_files import ir_finding
+from tileglass.workspace.orders import context_for, folder_of
+from tileglass.workspace.passes import annotated, changing, passes_of, reproducer, shown, write_new
+from tileglass.workspace.planning import make_plan
+from tileglass.workspace.settings import Settings
+
+
+@dataclass(frozen=True)
+class PassOptions:
+    settings: Settings
+    kernel: str | None
+    pipeline: str | None
+    style: str
+    diff: int | None
+    writes_reproducer: bool
+
+
+@dataclass(frozen=True)
+class _Subject:
+    name: str
+    run: PassRun
+    lines: Lines
+    line: int | None
+    script: str | None = None
+
+
+def run_passes(place: str, options: PassOptions) -> int:
+    path, line = split_place(place)
+    if is_ir_file(path) != (options.pipeline is not None):
+        raise UserError("an IR file needs --pipeline, and a kernel has its compiler's own")
+
+    async def work() -> _Subject:
+        builder = Builder(note)
+        try:
+            return await (_of_ir if options.pipeline is not None else _of_kernel)(
+                path, line, options, builder
+            )
+        finally:
+            await builder.close()
+
+    subject = asyncio.run(work())
+    run = subject.run
+    listed = changing(run.passes, subject.lines, {subject.line}) if subject.line else run.passes
+    if options.diff:
+        _print_diff(run.passes, options.diff)
+    elif options.style == "json":
+        rows = [{"name": p.name, "changed": p.changed, "status": p.status, "notes": p.notes} for p in listed]
+        click.echo(json.dumps({"compiler": run.compiler, "passes": rows}, indent=1))
+    elif run.passes:
+        _print_list(subject, listed)
+    if run.failure and not run.culprit:
+        click.echo(styled(f"error: {' '.join(run.failure.message.split())}"), err=True)
+    if options.writes_reproducer:
+        note(f"wrote {write_new(Path(), subject.name, *reproducer(run, subject.script))}")
+    elif run.culprit or run.has_crashed:
+        note("--reproducer writes a file to attach to a bug report")
+    return int(run.failure is not None)
+
+
+async def _of_ir(path: Path, line: int | None, options: PassOptions, builder: Builder) -> _Subject:
+    def lines(place: Location) -> int | None:
+        return place.line if place.file == "-" else None
+
+    text, settings = read_ir(path), options.settings
+    run = await pipeline_passes(
+        builder, text.string, options.pipeline or "", settings.python, settings.seconds
+    )
+    if run.failure and not run.passes:
+        click.echo(render_finding(path, text, ir_finding(text, run.failure)), err=True)
+    return _Subject(path.stem, annotated(run, lines), lines, line)
+
+
+async def _of_kernel(path: Path, line: int | None, options: PassOptions, builder: Builder) -> _Subject:
+    file = open_kernels(path, options.settings)
+    kernels = chosen_kernels(file, options.kernel, line)
+    if len(kernels) != 1:
+        raise UserError(f"choose one with --kernel: {', '.join(k.traced.function.name for k in kernels)}")
+    traced, context = (
+        kernels[0].traced,
+        context_for(path.resolve(), folder_of(path.resolve()), options.settings, note),
+    )
+    if traced.dsl.compiler is None:
+        raise UserError(f"tileglass does not run {traced.dsl.title}'s compiler")
+    order = context.order(traced.dsl.compiler, Depth.GPU)
+    plan = make_plan(order, traced.function, file.project, file.version.mentions)
+    wanted = plan.specializations(context.settings.build_targets[0], all_configs=False)[0]
+    found = await passes_of(builder, plan, file.anchors(plan), wanted, order)
+    statement = syntax.statement_at(file.version.module.tree.body, line) if line else None
+    first = statement.lineno if statement and statement is not traced.function.node else None
+    return _Subject(
+        traced.function.name, found.run, found.lines, first, plan.script(found.build.specialization)
+    )
+
+
+def _print_list(subject: _Subject, listed: list[Pass]) -> None:
+    every = subject.run.passes
+    click.echo(styled(f"{subject.name}: {subject.run.compiler}", bold=True))
+    for number, each in enumerate(every, 1):
+        if any(each is other for other in listed):
+            mark, colour = (
+                ("✗", "red") if each.status != "ok" else ("●", "green") if each.changed else (" ", None)
+            )
+            status = "" if each.status == "ok" else f"  {each.status}"
+            click.echo(styled(f"{number:3} {mark} {each.name}{status}", colour))
+            click.echo("".join(styled(f"        {note}") + "\n" for note in each.notes), nl=False)
+    scope = f"the ops of line {subject.line}" if subject.line else "the IR"
+    click.echo(
+        f"{sum(each.changed for each in listed)} of {len(every)} passes changed {scope} (●). "
+        "--diff N shows how."
+    )
+
+
+def _print_diff(passes: list[Pass], number: int) -> None:
+    if number > len(passes):
+        raise UserError(f"there are {len(passes)} passes")
+    each = passes[number - 1]
+    before, after = (shown(text).splitlines() for text in (each.before, each.after or each.before))
+    lines = list(
+        difflib.unified_diff(before, after, f"before {each.name}", f"after {each.name}", lineterm="")
+    )
+    for line in [f"// {note}" for note in each.notes] + (lines or [f"// {each.name} changes nothing"]):
+        click.echo(styled(line, {"+": "green", "-": "red"}.get(line[:1])))

@@ -1,0 +1,45 @@
+"""Finds the kernels that `FILE[:LINE]` and `--kernel` name."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tileglass.cli.check import note
+from tileglass.core import UserError
+from tileglass.workspace.batch import CheckedFile, KernelResult
+from tileglass.workspace.checker import Checkers
+from tileglass.workspace.files import parsed, read_kernels
+from tileglass.workspace.settings import Settings
+
+
+def split_place(place: str) -> tuple[Path, int | None]:
+    file, _, number = place.rpartition(":")
+    has_line = bool(file) and number.isdecimal() and not Path(place).exists()
+    path = Path(file if has_line else place)
+    if not path.is_file():
+        raise UserError(f"there is no file {path}")
+    if has_line and int(number) == 0:
+        raise UserError("lines count from 1")
+    return path, int(number) if has_line else None
+
+
+def open_kernels(path: Path, settings: Settings) -> CheckedFile:
+    read = read_kernels(path)
+    file = CheckedFile(path, parsed(path, read[0]), Checkers(settings, note).of(path)) if read else None
+    if file is None or not file.version.traced:
+        raise UserError(f"{path} has no kernel")
+    return file
+
+
+def chosen_kernels(file: CheckedFile, name: str | None, line: int | None) -> list[KernelResult]:
+    at_line = file.version.traced_at(line) if line else None
+    if line and at_line is None:
+        raise UserError(f"line {line} of {file.path} is not in a kernel")
+    if name:
+        if named := [kernel for kernel in file.kernels if kernel.traced.function.name == name]:
+            return named
+        names = ", ".join(kernel.traced.function.name for kernel in file.kernels) or "none"
+        raise UserError(f"{file.path} has no entry kernel `{name}`; it has {names}")
+    if at_line is None and not file.kernels:
+        raise UserError(f"{file.path} has only helpers; give a line to see the model of one")
+    return [kernel for kernel in file.kernels if kernel.traced is at_line] or file.kernels

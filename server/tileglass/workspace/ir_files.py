@@ -1,0 +1,118 @@
+"""Verifies files of IR: upstream's with MLIR's bindings, and Triton's with Triton."""
+
+from __future__ import annotations
+
+import re
+
+from tileglass.builds import outcomes
+from tileglass.builds.builder import Builder
+from tileglass.builds.interpreters import find_interpreter, own_interpreter, sites_of
+from tileglass.builds.worker_process import Unavailable
+from tileglass.core import Failure, Finding, Location, Related, Severity, Span
+from tileglass.ir.dominance import escaped_value
+from tileglass.source.text import BOM, Text
+from tileglass.worker.protocol import Report
+from tileglass.workspace.orders import Context
+
+_SECONDS = 30
+_FOREIGN = re.compile(
+    r"Dialect `[\w.]+' not found|unregistered dialect|custom op '(?!(arith|scf|func|cf|tt)\.)[\w.]+' is unknown"
+)
+_SEPARATOR = re.compile(r"^// -----.*\n", re.MULTILINE)
+_OWN_FILE = "-"
+
+
+async def verify(text: Text, builder: Builder, context: Context | None) -> list[Finding]:
+    """With no `context` the folder is not trusted, and only our own interpreter is used."""
+    report: Report = {}
+    try:
+        if re.search(r"\btt\.func\b", text.string):
+            python = (
+                (
+                    context.settings.python
+                    or find_interpreter("triton", context.project, context.settings.environment)
+                )
+                if context
+                else own_interpreter("triton")
+            )
+            if python is None:
+                raise Unavailable("no interpreter has `triton`")
+            worker = builder.workers.get(python, "triton", builder.workers.fingerprint(python, "triton"))
+        else:
+            worker = builder.workers.mlir(mlir_python(context))
+        compiler = await worker.compiler()
+    except Unavailable as error:
+        return [_unchecked(text.line_span(1), str(error))]
+    end = await worker.run({"verify": _parts(text)}, _SECONDS, lambda new: outcomes.accumulate(report, new))
+    if not report.get("complete"):
+        return [
+            _unchecked(
+                text.line_span(1), f"{compiler} did not finish reading it ({end['detail'] or end['how']})"
+            )
+        ]
+    return [ir_finding(text, outcomes.failure_of(fault)) for fault in report["faults"]]
+
+
+def mlir_python(context: Context | None) -> str | None:
+    """The interpreter that the user names, if it has the bindings."""
+    python = context.settings.python if context else None
+    return python if python and any((site / "mlir").is_dir() for site in sites_of(python)) else None
+
+
+def _parts(text: Text) -> list[str]:
+    """Dumps and tests hold several modules. Each keeps its lines; one that should fail is left out."""
+    parts, line = [], 0
+    for part in _SEPARATOR.split(text.string.removeprefix(BOM)):
+        if "expected-error" not in part:
+            # Written locations would stand in for the places in this file.
+            parts.append("\n" * line + re.sub(r" loc\(#loc\d*\)", lambda found: " " * len(found[0]), part))
+        line += part.count("\n") + 1
+    return parts
+
+
+def _unchecked(span: Span, why: str) -> Finding:
+    return Finding("build-undetermined", Severity.HINT, span, f"this IR is not verified: {why}")
+
+
+def _span(text: Text, place: Location | None) -> Span:
+    if place is None or place.file != _OWN_FILE or not 0 < place.line <= len(text.lines):
+        return text.line_span(1)
+    line = text.line(place.line)
+    start = len(line.encode()[: max((place.column or 1) - 1, 0)].decode(errors="ignore"))
+    word = re.match(r'[%^@"]?[\w.$-]*"?', line[start:])
+    return Span(place.line, start, place.line, min(start + max(len(word[0]) if word else 0, 1), len(line)))
+
+
+def ir_finding(text: Text, failure: Failure) -> Finding:
+    span = _span(text, failure.frames[-1] if failure.frames else None)
+    if _FOREIGN.search(failure.message):
+        return _unchecked(
+            span, f"it uses a dialect that tileglass does not have ({failure.message.partition(';')[0]})"
+        )
+    escaped = (
+        escaped_value(text.lines, span.line, span.column)
+        if "undeclared SSA value" in failure.message
+        else None
+    )
+    if escaped:
+        message = (
+            f"`{escaped.value}` is made on line {escaped.definition}, "
+            f"in a region of the `{escaped.region}` on line "
+            f"{escaped.header}, and is used outside that region. Yield it, and use the op's result"
+        )
+        related = (Related(text.line_span(escaped.definition), f"`{escaped.value}` is made here"),)
+        return Finding("invalid-ir", Severity.ERROR, span, message, related)
+    notes = [
+        Related(_span(text, place), note) for place, note in zip(failure.frames, failure.notes, strict=False)
+    ]
+    message = failure.message
+    if "does not dominate" in message and notes:
+        made = notes[0].span.line
+        value = re.search(r"%[\w.$-]+", text.line(made))
+        where = (
+            "in a region that this op is outside of. Yield it"
+            if "region" in notes[0].message
+            else "which does not come before this op on every path. Pass it as a block argument, or make it earlier"
+        )
+        message = f"`{value[0] if value else 'a value'}` is made on line {made}, {where}"
+    return Finding("invalid-ir", Severity.ERROR, span, message, tuple(notes))

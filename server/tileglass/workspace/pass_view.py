@@ -1,0 +1,45 @@
+"""The passes of a kernel in an open document. Its dumps are large, so only the last run is kept."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tileglass.builds.builder import Builder
+from tileglass.core import UserError
+from tileglass.source import syntax
+from tileglass.workspace.document import Document
+from tileglass.workspace.ir_view import Selection
+from tileglass.workspace.passes import KernelPasses, passes_of, reproducer, write_new
+
+
+class PassView:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._last: tuple[object, KernelPasses] | None = None
+
+    async def passes(self, document: Document, wanted: Selection) -> KernelPasses:
+        builds = document.kernels.get(wanted.kernel)
+        if builds is None or not document.is_fresh(builds):
+            raise UserError("passes are shown for a kernel that is saved and built")
+        target = wanted.target or builds.slots[0].specialization.target
+        choices = builds.plan.specializations(target, all_configs=True)
+        key = builds.anchors, target, wanted.config
+        if self._last is None or self._last[0] != key:
+            chosen = choices[min(max(wanted.config, 0), len(choices) - 1)]
+            self._last = (
+                key,
+                await passes_of(self._builder, builds.plan, builds.anchors, chosen, builds.order),
+            )
+        return self._last[1]
+
+    async def write_reproducer(self, document: Document, wanted: Selection) -> Path:
+        found, builds = await self.passes(document, wanted), document.kernels[wanted.kernel]
+        assert document.path
+        suffix, text = reproducer(found.run, builds.plan.script(found.build.specialization))
+        return write_new(document.path.parent, builds.kernel.name, suffix, text)
+
+
+def statement_line(document: Document, line: int) -> int:
+    """Where the statement at a line starts."""
+    statement = syntax.statement_at(document.version.module.tree.body, line) if document.version else None
+    return statement.lineno if statement else line
