@@ -5,7 +5,7 @@ local display = require("tileglass.display")
 
 return {
   cmd = { "tileglass", "serve" },
-  filetypes = { "python" },
+  filetypes = { "python", "mlir" },
   -- One server with no root serves every project: it finds each file's project itself.
   root_dir = function(buffer, start)
     if vim.api.nvim_buf_get_name(buffer) ~= "" and vim.bo[buffer].buftype == "" then

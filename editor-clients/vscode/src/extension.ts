@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { WorkspaceEdit } from "vscode-languageclient/node";
 import { highlightMatches } from "./highlight";
 import { IrViews, SCHEME } from "./irViews";
+import { PASS_SCHEME, Passes } from "./passes";
 import { ask, cursor, type IrRequest } from "./protocol";
 import { onInterpreterChange } from "./python";
 import { Server } from "./server";
@@ -12,6 +13,7 @@ let running: Server | undefined;
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const server = (running = new Server());
   const views = new IrViews(server);
+  const passes = new Passes(server);
   const isInIr = () => vscode.window.activeTextEditor?.document.uri.scheme === SCHEME;
   const commands: Record<string, (argument: never) => unknown> = {
     showIr: (request?: IrRequest) => views.show(request),
@@ -19,6 +21,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     chooseConfig: () => views.choose("config"),
     chooseTarget: () => (isInIr() ? views.choose("target") : chooseTargets(server)),
     diffIr: () => views.diff(),
+    showPasses: () => passes.show(false),
+    showPassesOfLine: () => passes.show(true),
     pin: () => pin(server),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
@@ -37,6 +41,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`tileglass.${name}`, run)),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, views),
     vscode.workspace.onDidCloseTextDocument((document) => views.forget(document)),
+    vscode.workspace.registerTextDocumentContentProvider(PASS_SCHEME, passes),
+    vscode.workspace.onDidCloseTextDocument((document) => passes.forget(document)),
     server.onStatus(({ uri }) => views.refresh(uri)),
     ...highlightMatches(views),
     ...showStatusBar(server),

@@ -31,7 +31,7 @@ export interface IrView {
 
 export interface Status {
   uri: string;
-  kernels: { line: number; lines: number; title: string }[];
+  kernels: { line: number; lines: number; title: string; target: string | null }[];
 }
 
 export interface Refusal {

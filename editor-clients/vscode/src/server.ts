@@ -43,7 +43,10 @@ export class Server {
       "tileglass",
       { command, args: ["serve"], options: { cwd: homedir() } },
       {
-        documentSelector: ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme, language: "python" })),
+        documentSelector: [
+          ...["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme, language: "python" })),
+          { scheme: "file", language: "mlir" },
+        ],
         outputChannel: this.log,
         middleware: {
           workspace: {

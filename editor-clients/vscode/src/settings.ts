@@ -19,6 +19,7 @@ export async function serverSettings(scope: vscode.Uri | undefined): Promise<obj
     environment: await selectedInterpreter(scope),
     python: chosen("python"),
     targets: chosen("targets"),
+    ignore: chosen("ignore"),
     timeout: chosen("timeout"),
     yield_hints: chosen("hints.yields"),
     type_hints: chosen("hints.types"),

@@ -19,7 +19,8 @@ export function showStatusBar(server: Server): vscode.ExtensionContext["subscrip
       item.hide();
       return;
     }
-    const titles = kernels.filter((kernel) => kernel.line === nearest.line).map((kernel) => kernel.title);
+    const own = kernels.filter((kernel) => kernel.line === nearest.line);
+    const titles = own.filter((kernel, at) => at === 0 || kernel.target).map((kernel) => kernel.title);
     const brief = titles.map((title) => title.replace(/ · .*?( · stale)?$/, "$1")).join("  ");
     item.text = `${/building|queued/.test(brief) ? "$(sync~spin)" : "$(chip)"} ${brief}`;
     item.tooltip = `${titles.join("\n")}\nClick to choose the targets.`;

@@ -123,7 +123,7 @@ def _print_list(subject: _Subject, listed: list[Pass]) -> None:
             )
             status = "" if each.status == "ok" else f"  {each.status}"
             click.echo(styled(f"{number:3} {mark} {each.name}{status}", colour))
-            click.echo("".join(styled(f"        {note}") + "\n" for note in each.notes), nl=False)
+            click.echo("".join(styled(f"        {said}") + "\n" for said in each.notes), nl=False)
     scope = f"the ops of line {subject.line}" if subject.line else "the IR"
     click.echo(
         f"{sum(each.changed for each in listed)} of {len(every)} passes changed {scope} (●). "
@@ -139,5 +139,5 @@ def _print_diff(passes: list[Pass], number: int) -> None:
     lines = list(
         difflib.unified_diff(before, after, f"before {each.name}", f"after {each.name}", lineterm="")
     )
-    for line in [f"// {note}" for note in each.notes] + (lines or [f"// {each.name} changes nothing"]):
+    for line in [f"// {said}" for said in each.notes] + (lines or [f"// {each.name} changes nothing"]):
         click.echo(styled(line, {"+": "green", "-": "red"}.get(line[:1])))

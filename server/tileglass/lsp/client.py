@@ -68,7 +68,7 @@ class Client:
         changed, self._changed = self._changed, set()
         for document in changed:
             statuses = [
-                {"line": lens.span.line - 1, "lines": lens.lines, "title": lens.title}
+                {"line": lens.span.line - 1, "lines": lens.lines, "title": lens.title, "target": lens.target}
                 for lens in lenses(document)
             ]
             self._server.protocol.notify("tileglass/status", {"uri": document.uri, "kernels": statuses})

@@ -20,6 +20,10 @@ _INTEGERS = {f"{sign}int{bits}": bits for sign in ("", "u") for bits in (8, 16, 
 _ALIASES = {"half": "float16", "float": "float32", "double": "float64", "int": "int32", "long": "int64"}
 
 
+version = SimpleNamespace(hip=None, cuda="12.8")
+"""A driver sets `hip` for an AMD target."""
+
+
 @dataclass(frozen=True)
 class dtype:
     name: str

@@ -16,7 +16,8 @@ from tileglass.workspace.orders import Context
 
 _SECONDS = 30
 _FOREIGN = re.compile(
-    r"Dialect `[\w.]+' not found|unregistered dialect|custom op '(?!(arith|scf|func|cf|tt)\.)[\w.]+' is unknown"
+    r"Dialect `[\w.]+' not found|unregistered dialect"
+    r"|custom op '(?!(arith|scf|func|cf|tt)\.)[\w.]+' is unknown"
 )
 _SEPARATOR = re.compile(r"^// -----.*\n", re.MULTILINE)
 _OWN_FILE = "-"
@@ -112,7 +113,7 @@ def ir_finding(text: Text, failure: Failure) -> Finding:
         where = (
             "in a region that this op is outside of. Yield it"
             if "region" in notes[0].message
-            else "which does not come before this op on every path. Pass it as a block argument, or make it earlier"
+            else "which is not before this op on every path. Make it earlier, or pass it to the block"
         )
         message = f"`{value[0] if value else 'a value'}` is made on line {made}, {where}"
     return Finding("invalid-ir", Severity.ERROR, span, message, tuple(notes))

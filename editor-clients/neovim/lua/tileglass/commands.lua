@@ -47,6 +47,10 @@ function subcommands.diff()
   ir().diff()
 end
 
+function subcommands.passes(words)
+  require("tileglass.passes").show(words[1] == "line")
+end
+
 function subcommands.target(words)
   if words[1] then
     return set_targets(words)
@@ -87,6 +91,8 @@ local function complete(lead, line)
   if #words == 1 then
     choices = vim.tbl_keys(subcommands)
     table.sort(choices)
+  elseif words[1] == "passes" then
+    choices = { "line" }
   elseif words[1] == "ir" and #words == 2 then
     choices = STAGES
   elseif words[1] == "ir" or words[1] == "target" then

@@ -164,18 +164,22 @@ function M.refresh(uri)
   )
 end
 
---- In a tab page of its own: the previous build on the left, this one on the right.
+--- In a tab page of its own. Each side is an answer to `fill` with, and a suffix for its name.
+function M.side_by_side(before, before_suffix, after, after_suffix)
+  local left, right = scratch_buffer(), scratch_buffer()
+  fill(left, before, before_suffix)
+  fill(right, after, after_suffix)
+  vim.cmd("tab sbuffer " .. left .. " | diffthis | rightbelow vertical sbuffer " .. right .. " | diffthis")
+  for _, buffer in ipairs({ left, right }) do
+    vim.keymap.set("n", "q", "<Cmd>tabclose<CR>", { buffer = buffer, desc = "Close the diff" })
+  end
+end
+
 function M.diff()
   local request = M.request()
   server.ask("tileglass/ir", vim.tbl_extend("force", request, { previous = true }), function(before)
     server.ask("tileglass/ir", request, function(after)
-      local left, right = scratch_buffer(), scratch_buffer()
-      fill(left, before, " (previous build)")
-      fill(right, after, " (this build)")
-      vim.cmd("tab sbuffer " .. left .. " | diffthis | rightbelow vertical sbuffer " .. right .. " | diffthis")
-      for _, buffer in ipairs({ left, right }) do
-        vim.keymap.set("n", "q", "<Cmd>tabclose<CR>", { buffer = buffer, desc = "Close the diff" })
-      end
+      M.side_by_side(before, " (previous build)", after, " (this build)")
     end)
   end)
 end

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from tileglass.core import ArgumentValue, Build, Failure, Pointer, Scalar, Specialization
+from tileglass.core import ArgumentValue, Array, Build, Failure, Pointer, Scalar, Specialization
 from tileglass.dsls.dsl import Blame
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchor, Anchors
@@ -15,7 +16,7 @@ from tileglass.source.slices import Slice
 
 # No argument can cure these.
 _INTRINSIC = re.compile(
-    r"module '[\w.]+' has no attribute|unexpected keyword argument|unsupported AST node type"
+    r"module '[\w.]+' has no attribute|unexpected keyword argument|unsupported AST node type: (?!Raise)"
     r"|missing (a|\d+) required|too many positional arguments|takes .*positional arguments? but"
     r"|'dtype' object is not callable|Cannot access global variable|is not supported in triton"
     r"|Cannot have `return` statements|Unsupported function referenced|does not dominate"
@@ -24,9 +25,19 @@ _UNDEFINED = re.compile(r"NameError: (\w+) is not defined")
 # A retry cannot prove these to be the kernel's: the right type or value may be one that we never try.
 _DEPENDS_ON_TYPES = re.compile(
     r"dtype|\b(fp|bf|u?int)\d|pointer|ptr|\btype\b|has no attribute|not (callable|subscriptable|iterable)"
-    r"|assert|NoneType|unpack|IndexError|layout|warps",
+    r"|assert|NoneType|unpack|IndexError|layout|warps|Raise|tensor index|out of range",
     re.IGNORECASE,
 )
+_OTHER_GPU = {
+    True: re.compile(
+        r"\bamdg|\brocdl|\bamd\b|gfx\d|not supported (on|in this) (\.target|arch)|requires \.target|tcgen05|AMD"
+    ),
+    False: re.compile(r"\bttng\b|nvvm|nvidia|NVMMA|cuda|inline asm|constraint", re.IGNORECASE),
+}
+"""By whether the target is NVIDIA's."""
+_ASKED_FOR = {"bool|1-bit|int1\\b|assert\\(": "i1", "e4m3|fp8e4": "fp8e4nv", "e5m2": "fp8e5", "bf16": "bf16",
+              "uint8|e2m1|size 8": "u8", "int8": "i8", "64": "i64"}  # fmt: skip
+"""The element type that a message suggests."""
 _MOST_RETRIES = 32
 
 
@@ -51,6 +62,8 @@ def blame(
     if missing := sorted(mentioned & unresolved.keys() - {kernel.name}):
         why = f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}"
         return Blame(why, () if undefined else by_guess.retries)
+    if _OTHER_GPU[build.specialization.target.startswith("sm_")].search(failure.message):
+        return Blame("it seems to be written for another GPU; choose that as the target")
     if "builds do not import torch" in failure.message:
         return Blame("it needs torch")
     if "module 'm" in failure.message and any(f"'{name}'" in failure.message for name in cut.modules):
@@ -71,6 +84,8 @@ def _blame_guesses(
     is_surely_entry: bool,
 ) -> Blame:
     guessed = specialization.guessed
+    # Past the front end, columns say little.
+    frames = frames if failure.in_front_end else [replace(frame, node=frame.statement) for frame in frames]
     inflow = _inflow(frames[0]) if frames and frames[0].function is kernel else set(guessed)
     suspects = [name for name in guessed if name in inflow]
     if not failure.in_front_end or "layout" in failure.message:
@@ -81,7 +96,10 @@ def _blame_guesses(
     others = {
         name: [v for v in candidates.get(name, ()) if repr(v) != repr(values[name])] for name in suspects
     }
-    retries = [specialization.with_guesses(changes) for changes in _changes(others, values)]
+    retries = [
+        specialization.with_guesses(changes)
+        for changes in (*_suggested(failure, suspects, values), *_changes(others, values))
+    ]
     pins = ", ".join(f"{name}={values[name]!r}" for name in suspects[:4] if name in values)
     listed = ", ".join(f"`{name}`" for name in suspects[:4]) + (" and more" if len(suspects) > 4 else "")
     advice = f"; to settle it, put the right values in a comment above the kernel: `# tileglass: {pins}`"
@@ -101,6 +119,20 @@ def _may_need_sizes(failure: Failure, kernel: Function, suspects: list[str]) -> 
     constants = {p.arg for p in syntax.parameters(kernel.node) if p.annotation}
     is_about_rank = "rank" in failure.message.lower() or bool(_UNDEFINED.search(failure.message))
     return not constants.isdisjoint(suspects) and not is_about_rank
+
+
+def _suggested(
+    failure: Failure, suspects: list[str], values: Mapping[str, ArgumentValue]
+) -> Iterator[dict[str, ArgumentValue]]:
+    """Gives the type that the message names to all the float tensors, then to each tensor."""
+    tensors = {name: value for name in suspects if isinstance(value := values.get(name), Pointer | Array)}
+    for dtype in [dtype for words, dtype in _ASKED_FOR.items() if re.search(words, failure.message)][:1]:
+        changes: dict[str, ArgumentValue] = {
+            n: replace(v, dtype=dtype) for n, v in tensors.items() if v.dtype != dtype
+        }
+        floats = {name: value for name, value in changes.items() if "f" in tensors[name].dtype}
+        yield from [floats] if len(floats) > 1 and "f" in dtype else []
+        yield from ({name: changes[name]} for name in list(changes)[:12])
 
 
 def _changes(

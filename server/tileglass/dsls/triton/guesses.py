@@ -20,6 +20,7 @@ _FLOAT_NAME = re.compile(
 _FLAG_NAME = re.compile(r"^(is|has|use|with|do|need|needs|store|return|enable|even)_", re.IGNORECASE)
 _POINTER_NAME = re.compile(r"ptrs?$|^ptr|pointer$", re.IGNORECASE)
 _POINTEES = ("fp32", "fp16", "i32", "i64", "bf16", "i8", "u8", "fp8e4nv", "u32", "i1")
+_HELD = {Use.HOLDS_ADDRESSES: "i64", Use.HOLDS_FLAGS: "i1", Use.HOLDS_FP8: "fp8e4nv", Use.HOLDS_BYTES: "u8"}
 RUN_TIME_SIZE = 1024
 
 
@@ -33,6 +34,8 @@ def candidates(
 ) -> list[ArgumentValue]:
     """`choices` are the constants that the kernel compares it with, and `given` what a launch passes."""
     uses, length = usage.of(parameter.arg), usage.lengths.get(parameter.arg, 2)
+    if Use.CALLED in uses:
+        return [None]
     if Use.DESCRIPTOR in uses:
         blocks = [(*[1] * (length - 2), *sides[-length:]) for sides in ((64, 64), (1, 64), (128, 128))]
         return [Array(dtype, block) for dtype in ("fp16", "fp32") for block in blocks]
@@ -48,10 +51,10 @@ def _single(
     parameter: ast.arg, usage: Usage, choices: Sequence[ArgumentValue], is_tensor: bool
 ) -> list[ArgumentValue]:
     name, uses = parameter.arg, usage.of(parameter.arg)
-    is_pointer = is_tensor or Use.POINTER in uses or (not uses and _POINTER_NAME.search(name))
+    is_pointer = is_tensor or Use.POINTER in uses or (uses <= {Use.INTEGER} and _POINTER_NAME.search(name))
     if is_pointer and not is_constexpr(parameter.annotation):
         first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
-        first = "i64" if Use.HOLDS_ADDRESSES in uses else first
+        first = next((dtype for use, dtype in _HELD.items() if use in uses), first)
         compared = [DTYPES[choice.name] for choice in choices if isinstance(choice, DType)]
         return [Pointer(dtype) for dtype in dict.fromkeys((first, *compared, *_POINTEES))]
     is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))

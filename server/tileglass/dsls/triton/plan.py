@@ -125,18 +125,7 @@ class TritonPlan(Plan):
             return f"its pin cannot be read: {self.findings[0].message}"
         if self._kernel.node.args.vararg:
             return f"it takes `*{self._kernel.node.args.vararg.arg}`"
-        called = (
-            a.name
-            for a in specialization.arguments
-            if Use.CALLED in self._usage.of(a.name) and a.evidence == "use"
-        )
-        return next(
-            (
-                f"`{name}` is a function; if it is optional, pin it with `# tileglass: {name}=None`"
-                for name in called
-            ),
-            None,
-        )
+        return None
 
     def _guesses(self, parameter: ast.arg) -> list[ArgumentValue]:
         choices = []

@@ -16,6 +16,9 @@ class Use(Enum):
     POINTER = auto()
     HOLDS_INTEGERS = auto()
     HOLDS_ADDRESSES = auto()
+    HOLDS_FLAGS = auto()
+    HOLDS_FP8 = auto()
+    HOLDS_BYTES = auto()
     INTEGER = auto()
     FLOAT = auto()
     UNIT_STRIDE = auto()
@@ -89,6 +92,10 @@ class _Reader:
             match node:
                 case ast.Call():
                     addresses += self._call(node)
+                case ast.If(
+                    ast.Compare(ast.Name(name), [ast.IsNot()], [ast.Constant(None) as absent]), [ast.Raise()]
+                ):
+                    self._usage.choices.setdefault(name, []).insert(0, absent)
                 case ast.If(test) | ast.IfExp(test):
                     self._condition(test)
                 case ast.Compare(compared, _, [ast.Constant(float())]):
@@ -128,6 +135,22 @@ class _Reader:
             :1
         ]
 
+    def _loaded(
+        self, node: ast.expr, use: Use, through: type[ast.operator] | None = None, depth: int = 0
+    ) -> None:
+        """Marks the pointers that a value is loaded from as it is, or is an operand of `through` away from."""
+        match node:
+            case ast.Name(name) if depth < 6:
+                for value in self._values.get(name, []):
+                    self._loaded(value, use, through, depth + 1)
+            case ast.Subscript(inner) | ast.UnaryOp(ast.Invert(), inner):
+                self._loaded(inner, use, through, depth)
+            case ast.BinOp(left, operator, right) if type(operator) is through:
+                for side in (left, right)[: 1 if through is ast.Add else 2]:
+                    self._loaded(side, use, through, depth)
+            case ast.Call() if self._member(node) == "load" and (address := self._address(node)):
+                self._point(address, use)
+
     def _member(self, call: ast.Call) -> str:
         name = self._function.scope.qualified(call.func)
         return member(name) or ("range" if name == "range" else "")
@@ -143,6 +166,13 @@ class _Reader:
         for given in call.keywords:
             if use := _KEYWORDS.get(given.arg or ""):
                 self._feeding(given.value, use) if use is Use.BLOCK_SIZE else self._mark(given.value, use)
+        if mask := syntax.keyword(call, "mask"):
+            self._loaded(mask, Use.HOLDS_FLAGS, ast.BitAnd)
+        if name == "dot_scaled" and len(call.args) >= 6:
+            for operand, scale, kind in (call.args[:3], call.args[3:6]):
+                self._loaded(scale, Use.HOLDS_BYTES)
+                if use := {"'e4m3'": Use.HOLDS_FP8, "'e2m1'": Use.HOLDS_BYTES}.get(ast.unparse(kind)):
+                    self._loaded(operand, use)
         for position in _SHAPED.get(name, ()):
             for shape in call.args[position : position + 1]:
                 self._feeding(shape, Use.BLOCK_SIZE)
@@ -165,8 +195,9 @@ class _Reader:
             case ast.Call(ast.Attribute(_, "to" | "cast"), [*_, dtype]):
                 self._mark(dtype, Use.DTYPE)
                 if "pointer_type" in ast.unparse(dtype) and isinstance(call.func, ast.Attribute):
-                    for pointer in self._pointers_behind(call.args[0] if call.args[1:] else call.func.value):
-                        self._mark(ast.Name(pointer), Use.HOLDS_ADDRESSES)
+                    self._loaded(
+                        call.args[0] if call.args[1:] else call.func.value, Use.HOLDS_ADDRESSES, ast.Add
+                    )
             case ast.Call(ast.Attribute(ast.Name(described) as owner, "load" | "store"), [offsets, *_]):
                 self._mark(owner, Use.DESCRIPTOR)
                 self._at_least(described, syntax.length(offsets) or 2)
@@ -206,8 +237,11 @@ class _Reader:
                     self._mark(given, use)
             if isinstance(given, ast.Name) and name in inner.lengths:
                 self._at_least(given.id, inner.lengths[name])
-            if isinstance(given, ast.Name) and helper.module is self._function.module:
-                self._usage.choices.setdefault(given.id, []).extend(list(inner.choices.get(name, [])))
+            if isinstance(given, ast.Name):
+                # Another file's names mean nothing here.
+                is_near = helper.module is self._function.module
+                choices = [c for c in inner.choices.get(name, []) if is_near or isinstance(c, ast.Constant)]
+                self._usage.choices.setdefault(given.id, []).extend(choices)
         return addresses
 
     def _condition(self, test: ast.expr) -> None:
@@ -249,6 +283,8 @@ class _Reader:
             case ast.BinOp(inner, ast.Sub(), _) | ast.Subscript(inner):
                 return self._bases(inner, seen)
             case ast.IfExp(_, body, orelse):
+                return self._bases(body, seen) + self._bases(orelse, seen)
+            case ast.Call(args=[_, body, orelse]) if self._member(address) == "where":
                 return self._bases(body, seen) + self._bases(orelse, seen)
             case ast.Call(args=[inner, *_]) if self._member(address) in _HINTS:
                 return self._bases(inner, seen)

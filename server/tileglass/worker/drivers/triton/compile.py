@@ -19,6 +19,7 @@ from triton._C.libtriton import get_cache_invalidating_env_vars, ir
 from triton.backends.compiler import GPUTarget
 from triton.compiler.compiler import make_backend
 
+from ... import torch_stand_in
 from ...channel import Channel
 from ...protocol import PASSES, KernelJob, Report
 from ...slices import SliceImporter
@@ -72,6 +73,8 @@ def run(job: Any, channel: Channel) -> None:
 def _build(job: KernelJob, channel: Channel) -> None:
     # `tl.target_info` and a project's own probes ask the driver, and must see the target.
     triton.runtime.driver.set_active(SimpleNamespace(get_current_target=lambda: _target(job["target"])))
+    if not job["target"].startswith("sm_"):
+        torch_stand_in.version.hip, torch_stand_in.version.cuda = "7.0", None
     importer = SliceImporter(job["modules"])
     kernel = getattr(importer.load(job["module"]), job["kernel"], None)
     channel.send({"unresolved": importer.unresolved})

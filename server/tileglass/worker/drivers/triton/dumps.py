@@ -49,8 +49,9 @@ def note_final(module: Any) -> None:
 def _steps(dumps: str, context: Any) -> Iterator[StepReport]:
     parts, last = _HEADER.split(dumps), ""
     final = Path("final.mlir").read_text() if Path("final.mlir").exists() else None
+    # The pipeliner adds dumps of its own.
     named = [
-        (header, text)
+        (header, text.partition("\n// -----//")[0])
         for when, header, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
         if when == "Before"
     ]
