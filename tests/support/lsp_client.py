@@ -18,7 +18,9 @@ PATIENCE = 90
 class LspClient:
     """`answer` is the title that it picks when the server asks a question."""
 
-    def __init__(self, root, settings, encoding="utf-16", answer=None, configuration=None, folders=None):
+    def __init__(
+        self, root, settings, encoding="utf-16", answer=None, configuration=None, folders=None, command=None
+    ):
         self.root = root
         self.encoding = encoding
         self.answer = answer
@@ -30,7 +32,7 @@ class LspClient:
         self.log = Path(self._log_folder.name, "log")
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [TILEGLASS, "serve", "--stdio"],
+                command or [TILEGLASS, "serve", "--stdio"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -29,9 +29,7 @@ _DEPENDS_ON_TYPES = re.compile(
     re.IGNORECASE,
 )
 _OTHER_GPU = {
-    True: re.compile(
-        r"\bamdg|\brocdl|\bamd\b|gfx\d|not supported (on|in this) (\.target|arch)|requires \.target|tcgen05|AMD"
-    ),
+    True: re.compile(r"\bamdg|\brocdl|\bamd\b|gfx\d|AMD|(not supported on|requires) \.target|tcgen05"),
     False: re.compile(r"\bttng\b|nvvm|nvidia|NVMMA|cuda|inline asm|constraint", re.IGNORECASE),
 }
 """By whether the target is NVIDIA's."""

@@ -138,7 +138,7 @@ class _Reader:
     def _loaded(
         self, node: ast.expr, use: Use, through: type[ast.operator] | None = None, depth: int = 0
     ) -> None:
-        """Marks the pointers that a value is loaded from as it is, or is an operand of `through` away from."""
+        """Marks the pointers that a value is loaded from, also as an operand of `through`."""
         match node:
             case ast.Name(name) if depth < 6:
                 for value in self._values.get(name, []):

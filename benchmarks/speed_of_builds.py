@@ -1,0 +1,147 @@
+"""The build lane. Each round changes a constant in the kernel, so that no side can answer from a cache."""
+
+import itertools
+import os
+import runpy
+import subprocess
+import sys
+
+from benchmarks.corpus import TRITON, kernel_files
+from benchmarks.timing import medians, milliseconds
+from tests.support.command import run
+from tests.support.environments import EXAMPLES
+from tests.support.lsp_client import LspClient
+from tileglass.dsls.triton.dsl import Triton
+from tileglass.source.mentions import Mentions
+from tileglass.source.module import Module
+from tileglass.source.project import Project
+from tileglass.source.text import Text
+
+TRUSTED = {"trusted": True, "targets": ["sm_90"], "python": sys.executable}
+KERNEL = """import triton
+import triton.language as tl
+
+
+# tileglass: x_ptr=*fp32, out_ptr=*fp32, n=4096, BLOCK=1024
+@triton.jit
+def scale(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
+    cols = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + cols, mask=cols < n)
+    tl.store(out_ptr + cols, x * 1000.0, mask=cols < n)
+"""
+COMPILE = """
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+signature = {"x_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32", "BLOCK": "constexpr"}
+hints = {(i,): [["tt.divisibility", 16]] for i in range(3)}
+triton.compile(ASTSource(scale, signature, {"BLOCK": 1024}, hints), target=GPUTarget("cuda", 90, 32))
+"""
+
+
+def save(folder):
+    client, factors = LspClient(folder, TRUSTED), itertools.count(1000)
+
+    def saved(uri, expected):
+        factor = next(factors)
+        client.replace(uri, client.texts[uri].partition("x * ")[2].partition(",")[0], f"{factor + 1}.0")
+        client.save(uri)
+        assert expected in client.built(uri)[0]
+
+    def script(uri):
+        (path := folder / f"direct_{next(factors)}.py").write_text(client.texts[uri] + COMPILE)
+        return str(path)
+
+    good = client.open(folder / "good.py", KERNEL)
+    bad = client.open(folder / "bad.py", KERNEL.replace("tl.store", "tl.stor"))
+    client.built(good), client.built(bad), runpy.run_path(script(good))
+    fresh = lambda: subprocess.run([sys.executable, script(bad)], capture_output=True)  # noqa: E731
+    yield (
+        "Save to compiler error, against a fresh process",
+        *medians(11, lambda: saved(bad, "failed"), fresh),
+        "ms",
+        "0.25",
+    )
+    ours, warm = medians(15, lambda: saved(good, "regs"), lambda: runpy.run_path(script(good)))
+    yield (
+        "Save to GPU status, against a warm `triton.compile`",
+        ours,
+        warm,
+        "ms",
+        f"1.2 plus 60 ms, here {1.2 + 60 / warm:.2f}",
+    )
+    client.stop()
+
+
+def requests(folder):
+    client = LspClient(folder, TRUSTED)
+    uri = client.open(EXAMPLES / "matmul.py")
+    client.built(uri)
+    whole = {"start": {"line": 0, "character": 0}, "end": {"line": 99, "character": 0}}
+    asks = {
+        "Hover": lambda: client.hover(uri, "for k"),
+        "Lens": lambda: client.lenses(uri),
+        "Hints": lambda: client.request(
+            "textDocument/inlayHint", {"textDocument": {"uri": uri}, "range": whole}
+        ),
+    }
+    idle = medians(60, *asks.values())
+    heavy = KERNEL.replace("1024", "65536").replace("x * 1000.0", "tl.sin(tl.cumsum(x)) * NUMBER")
+    others = [
+        client.open(folder / f"k{n}.py", heavy.replace("NUMBER", str(n + 2))) for n in range(os.cpu_count())
+    ]
+    client.until(lambda: all("building" in "".join(client.titles(other)) for other in others))
+    busy = medians(60, *asks.values())
+    assert all("building" in client.titles(other)[0] for other in others)
+    for name, ours, baseline in zip(asks, busy, idle, strict=True):
+        yield f"{name} while every core builds, against idle", ours, baseline, "ms", "3"
+    client.stop()
+
+
+def direct_script(path):
+    """For each of a file's kernels, Python that compiles it as tileglass would."""
+    module, dsl = Module(Text(path.read_text()), path), Triton()
+    plans = [dsl.plan(t.function, Project(), Mentions(module)) for t in dsl.traced(module) if t.is_entry]
+    return [plan.script(plan.specializations("sm_90", all_configs=False)[0]) for plan in plans]
+
+
+def package(folder):
+    files = kernel_files(TRITON[:1])
+    scripts = []
+    for number, text in enumerate(text for path in files for text in direct_script(path)):
+        scripts.append(folder / f"s{number}.py")
+        scripts[-1].write_text(text)
+    serial = (
+        "import contextlib, runpy, sys\nfor s in sys.argv[1:]:\n with contextlib.suppress(Exception): "
+        "runpy.run_path(s)"
+    )
+    baseline = milliseconds(
+        lambda: subprocess.run([sys.executable, "-c", serial, *scripts], capture_output=True)
+    )
+    first, second = (
+        milliseconds(lambda: run("check", "--compile", "gpu", "--target", "sm_90", *files)) for _ in range(2)
+    )
+    yield (
+        "`check` on liger-kernel, against its compiles one after another",
+        first / 1000,
+        baseline / 1000,
+        "s",
+        "0.65",
+    )
+    yield "A second `check`, against the first", second / 1000, first / 1000, "s", "0.1"
+
+
+def passes(folder):
+    (script := folder / "matmul.py").write_text(direct_script(EXAMPLES / "matmul.py")[0])
+    dumping = {
+        **os.environ,
+        "MLIR_ENABLE_DUMP": "1",
+        "MLIR_DUMP_PATH": str(folder / "dump"),
+        "TRITON_ALWAYS_COMPILE": "1",
+    }
+    times = medians(
+        3,
+        lambda: run("passes", EXAMPLES / "matmul.py", "--target", "sm_90", check=True),
+        lambda: subprocess.run([sys.executable, script], env=dumping, check=True, capture_output=True),
+    )
+    yield "`passes` on a matmul, against a process that compiles it with dumps", *times, "ms", "1.5"
