@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -66,11 +66,15 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Related:
-    """Another place that explains a finding. `path` is None within the finding's own file."""
+    """Another place that explains a finding. `path` is None within the finding's own file.
+
+    One that `is_origin` is where the fault itself lies.
+    """
 
     span: Span
     message: str
     path: Path | None = None
+    is_origin: bool = False
 
 
 @dataclass(frozen=True)
@@ -183,6 +187,11 @@ class Specialization:
     @property
     def guessed(self) -> tuple[str, ...]:
         return tuple(a.name for a in (*self.arguments, *self.options) if a.origin is Origin.GUESSED)
+
+    @property
+    def identity(self) -> object:
+        """Equality alone takes 1 for True, and the spelling alone leaves out an array's strides."""
+        return self, repr(self)
 
     def with_guesses(self, values: Mapping[str, ArgumentValue]) -> Specialization:
         arguments = tuple(
@@ -320,3 +329,8 @@ class Build:
 
 class UserError(Exception):
     """Bad input, with a message that is fit to show as it is."""
+
+
+def some_of(items: Sequence[str], most: int) -> str:
+    """Such as "a, b and 3 more"."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")

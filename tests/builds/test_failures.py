@@ -26,7 +26,8 @@ HANG = "time.sleep(3600)"
     [
         ("os.abort()", "crashed", "SIGABRT"),
         ("os._exit(3)", "crashed", "status 3"),
-        ("while True: os.write(1, b'x' * 65536)", "crashed", "SIGXFSZ"),
+        ("while True: os.write(1, b'x' * 65536)", "crashed", "written 256 MiB"),
+        ("bytearray(9 << 30)", "crashed", "ran out of memory; a build may take 8 GiB"),
         (HANG, "timeout", "stopped after 5 s"),
     ],
 )
@@ -87,7 +88,9 @@ def test_requests_are_answered_during_a_build_and_a_newer_save_ends_it(start, tm
 def test_a_killed_worker_is_replaced(start, tmp_path):
     client, uri, (worker, *jobs) = hang(start, tmp_path)
     worker.kill()
-    assert "crashed" in client.built(uri)[0] and are_gone(jobs)
+    assert "unavailable" in client.built(uri)[0] and are_gone(jobs)
+    assert ["worker was ended" in said["message"] for said in client.sent("window/showMessage")] == [True]
+    assert client.diagnostics(uri) == []
     client.replace(uri, HANG, "pass")
     client.save(uri)
     assert "regs" in client.built(uri)[0]

@@ -8,8 +8,8 @@ from tileglass.builds.builder import Builder
 from tileglass.ir.model import lower
 from tileglass.source.module import Module
 from tileglass.source.text import Text
-from tileglass.workspace.document import Version
 from tileglass.workspace.fixing import fix_all
+from tileglass.workspace.version import Version
 
 CASES = cases()
 

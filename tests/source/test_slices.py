@@ -69,7 +69,7 @@ def test_an_error_in_a_siblings_helper_stands_on_the_call(tmp_path):
 def test_a_global_that_needs_torch_is_undetermined_and_no_fault(tmp_path):
     source = """
         import torch
-        LEAST = tl.constexpr(torch.finfo(torch.float32).min)
+        LEAST = tl.constexpr(torch.tensor(1.0).exp().item())
 
         @triton.jit
         def kernel(p):

@@ -11,8 +11,8 @@ from tileglass.source.module import Module
 from tileglass.source.project import Project
 from tileglass.source.text import Text
 from tileglass.workspace.checker import Checker
-from tileglass.workspace.document import Version
 from tileglass.workspace.settings import Settings
+from tileglass.workspace.version import Version
 
 _MARK = re.compile(r" *# *(\^+) ([\w-]+)")
 

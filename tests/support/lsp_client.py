@@ -65,6 +65,7 @@ class LspClient:
             while self.process.stdout.readline().strip():
                 pass
             self._inbox.put(json.loads(self.process.stdout.read(length)))
+        self._inbox.put(None)
 
     def _send(self, message):
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
@@ -73,6 +74,7 @@ class LspClient:
 
     def _receive(self, deadline):
         message = self._inbox.get(timeout=max(deadline - time.monotonic(), 0))
+        assert message, f"the server has gone: {self.log.read_text()[-2000:]}"
         self.received.append(message)
         method, parameters = message.get("method"), message.get("params")
         if method == "textDocument/publishDiagnostics":

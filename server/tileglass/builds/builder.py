@@ -13,6 +13,7 @@ import os
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 from tileglass.builds import outcomes
 from tileglass.builds.cache import DiskCache, switches
@@ -42,16 +43,19 @@ class Request:
 
 
 class Builder:
-    """`compiles` counts the runs of a compiler."""
-
     def __init__(self, complain: Callable[[str], None] = lambda _: None) -> None:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.workers = Workers()
         self.disk = DiskCache(complain)
         self.turns = Turns(self.cores)
-        self.compiles = 0
         self._shared = SharedWork[Build]()
         self._results: OrderedDict[str, Build] = OrderedDict()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def close(self) -> None:
         self._results.clear()
@@ -69,11 +73,11 @@ class Builder:
         if obstacle := plan.obstacle(specialization):
             return Build(specialization, Status.UNDETERMINED, reason=obstacle)
         build, repairs = await self._compile(request, specialization), 0
-        while build.failure and build.status is not Status.TIMEOUT:
+        while build.failure and not build.doubt:
             blame = plan.blame(build)
             if blame.doubt is None:
                 break
-            is_unmoved = bool(blame.retries)
+            repeats = []
             for retry in blame.retries[: None if build.failure.in_front_end else _RETRIES_PAST_FRONT_END]:
                 other = await self._compile(request, retry)
                 if other.status is Status.OK or (
@@ -81,15 +85,17 @@ class Builder:
                 ):
                     build, repairs = other, repairs + 1
                     break
-                is_unmoved &= other.failure == build.failure
+                # A retry that fails for a reason of its own, such as a type, says nothing either way.
+                if other.status is not Status.ERROR or plan.blame(other).proven_by_retries:
+                    repeats.append(other.failure == build.failure)
             else:
-                if is_unmoved and blame.proven_by_retries:
+                if repeats and all(repeats) and blame.proven_by_retries:
                     break
                 status = Status.UNDETERMINED if build.status is Status.ERROR else build.status
                 return replace(
                     build, status=status, doubt=blame.doubt, reason=f"{build.reason}; {blame.doubt}"
                 )
-        if build.failure and not build.failure.in_front_end and build.status is not Status.TIMEOUT:
+        if build.failure and not build.failure.in_front_end and not build.doubt:
             build = await self._with_pass(request, build)
         typos = (t for t in build.typos if plan.blame(replace(build, failure=t)).doubt is None)
         return replace(build, typos=tuple(typos))
@@ -98,7 +104,7 @@ class Builder:
         """Names the pass in which a build failed. If the compiler does not say, its dumps do."""
         assert build.failure
         name = build.failure.in_pass
-        if name is None and request.order.compiler.shows_passes:
+        if name is None and request.order.compiler.pass_tool:
             order = replace(request.order, stages=(PASSES,))
             again = await self._compile(Request(request.plan, order, request.urgency), build.specialization)
             name = again.failure.in_pass if again.failure else None
@@ -133,30 +139,28 @@ class Builder:
         job = kernel_job(request.plan, specialization, order)
         spelt = json.dumps([order.python, fingerprint, job])
         key = hashlib.sha256(f"{spelt}{switches(spelt)}".encode()).hexdigest()
-        is_lasting = fingerprint is not None and request.plan.slice.is_self_contained
-        build = self._results.get(key) or (self.disk.get(key) if is_lasting else None)
+        is_on_disk = fingerprint is not None and request.plan.is_lasting
+        build = self._results.get(key) or (self.disk.get(key) if is_on_disk else None)
         if build is None:
-            build = await self._shared.run(key, lambda: self._run(request, specialization, job, fingerprint))
-            if is_lasting and build.status in (Status.OK, Status.ERROR):
+            build = await self._shared.run(key, lambda: self._run(request, specialization, job))
+            if is_on_disk and build.status in (Status.OK, Status.ERROR):
                 self.disk.put(key, build)
-        if build.status in (Status.OK, Status.ERROR):
+        if request.plan.is_lasting and build.status in (Status.OK, Status.ERROR):
             self._remember(key, build)
         return replace(build, specialization=specialization)
 
-    async def _run(
-        self, request: Request, specialization: Specialization, job: KernelJob, fingerprint: str | None
-    ) -> Build:
-        order, report = request.order, Report()
+    async def _run(self, request: Request, specialization: Specialization, job: KernelJob) -> Build:
+        order, has_told = request.order, False
         assert order.python
 
-        def receive(new: Report) -> None:
-            is_first = new.get("front_end") and not report.get("front_end")
-            outcomes.accumulate(report, new)
-            if is_first:
+        def tell_early(report: Report) -> None:
+            nonlocal has_told
+            if report.get("front_end") and not has_told:
+                has_told = True
                 request.on_progress(outcomes.partial_build(specialization, compiler, report))
 
         async with self.turns.take(request.urgency):
-            worker = self.workers.get(order.python, order.compiler.name, fingerprint)
+            worker = self.workers.get(order.python, order.compiler.name, order.compiler.package)
             try:
                 compiler = await worker.compiler()
             except Unavailable as error:
@@ -164,11 +168,8 @@ class Builder:
                 advice = f"; {order.compiler.how_to_get}" if is_absent else ""
                 return Build(specialization, Status.UNAVAILABLE, reason=f"{error}{advice}")
             request.on_progress(None)
-            self.compiles += 1
-            end = await worker.run(job, order.seconds, receive)
-        return outcomes.finished_build(
-            outcomes.partial_build(specialization, compiler, report), report, end, order.seconds
-        )
+            answer = await worker.run(job, order.seconds, tell_early)
+        return outcomes.finished_build(specialization, answer, order.seconds)
 
     def _remember(self, key: str, build: Build) -> None:
         self._results[key] = build

@@ -69,7 +69,9 @@ class DiskCache:
             return action()
         except Exception as error:
             _log.info("cache: %r", error)
-            is_busy = type(error).__name__ == "Timeout"
+            from diskcache import Timeout
+
+            is_busy = isinstance(error, Timeout)
             if not is_busy and not self._has_complained:
                 self._has_complained = True
                 self._complain(f"the cache in {cache_folder()} failed ({error}); builds go on without it")

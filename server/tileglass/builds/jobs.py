@@ -27,6 +27,7 @@ def kernel_job(plan: Plan, specialization: Specialization, order: Order) -> Kern
         "entry": plan.slice.entry,
         "kernel": plan.slice.kernel.name,
         "arguments": {argument.name: _encoded(argument.value) for argument in specialization.arguments},
+        "constants": list(plan.constants),
         "options": {option.name: _encoded(option.value) for option in specialization.options},
         "target": specialization.target,
         "depth": order.depth,

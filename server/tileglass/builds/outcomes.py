@@ -8,27 +8,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tileglass.builds.targets import TARGETS, Target, occupancy
+from tileglass.builds.worker_process import Answer
 from tileglass.core import Build, Decision, Failure, Local, Location, Resources, Specialization, Status
 from tileglass.ir.mlir_text import read_mlir
-from tileglass.worker.protocol import End, ErrorReport, Report, ResourceReport
-
-_MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
-_FATAL = re.compile(
-    r"(?:Assertion .* failed|LLVM ERROR: .*|(?<=^error: ).*|MemoryError|std::bad_alloc)", re.MULTILINE
+from tileglass.worker.protocol import (
+    MOST_MEMORY_BYTES,
+    MOST_OUTPUT_BYTES,
+    End,
+    ErrorReport,
+    Report,
+    ResourceReport,
 )
+
+_CRASHED = "the compiler crashed"
+_MLIR_ERROR = re.compile(r'^(?:loc\(.*?)?"?([^\s":]+)"?:(\d+):(\d+)\)*: error: (.*)', re.MULTILINE)
+_FATAL = re.compile(r"(?:Assertion .* failed|LLVM ERROR: .*|(?<=^error: ).*)", re.MULTILINE)
+_OUT_OF_MEMORY = re.compile(r"MemoryError|std::bad_alloc|LLVM ERROR: out of memory|Memory allocation failure")
 _PASS = re.compile(r"Pipeline failed while executing \[(?:.*, )?`(\w+)`")
 # MLIR may catch an abort inside a pass, and pass it off as an ordinary failure.
 _CAUGHT_ABORT = re.compile(r"A signal was caught while processing|Assertion .* failed|LLVM ERROR")
 _BUFFER = re.compile(r"-> !ttg\.memdesc<((?:\d+x)+)b?[fi](\d+)")
 _REFUSAL = re.compile(r"support|must |requires|expected|exceed|out of|failed to verify", re.IGNORECASE)
 _PTXAS = re.compile(r"^ptxas.*(?:error|fatal)\s*: (.*)", re.MULTILINE)
-
-
-def accumulate(so_far: Report, new: Report) -> None:
-    stages = {**so_far.get("ir", {}), **new.get("ir", {})}
-    steps = [*so_far.get("steps", []), *new.get("steps", [])]
-    so_far.update(new)
-    so_far["ir"], so_far["steps"] = stages, steps
 
 
 def partial_build(specialization: Specialization, compiler: str, report: Report) -> Build:
@@ -86,16 +87,20 @@ def failure_of(error: ErrorReport) -> Failure:
 
 def blame_pass(name: str, message: str) -> str:
     """A pass should cope with any valid IR, or say what it does not support."""
-    is_refusal = _REFUSAL.search(message) and not re.search("crashed|invalid IR", message)
-    return (
-        f"pass `{name}` refuses this: {message}"
-        if is_refusal
-        else f"pass `{name}` failed, which is probably a bug in the compiler: {message}"
-    )
+    if message.startswith(_CRASHED):
+        return (
+            f"pass `{name}` crashed{message.removeprefix(_CRASHED)}. That is probably a bug in the compiler"
+        )
+    if _REFUSAL.search(message) and "invalid IR" not in message:
+        return f"pass `{name}` refuses this: {message}"
+    return f"pass `{name}` failed, which is probably a bug in the compiler: {message}"
 
 
-def finished_build(build: Build, report: Report, end: End, seconds: float) -> Build:
-    build, steps = _ended(build, report, end, seconds), report.get("steps")
+def finished_build(specialization: Specialization, answer: Answer, seconds: float) -> Build:
+    report, steps = answer.report, answer.report.get("steps")
+    build = _ended(partial_build(specialization, answer.compiler, report), report, answer.end, seconds)
+    if build.failure and report.get("is_invalid"):
+        return replace(build, failure=replace(build.failure, in_pass=None))
     if build.failure and steps and "name" in steps[-1]:
         return replace(build, failure=replace(build.failure, in_pass=steps[-1]["name"]))
     return build
@@ -104,25 +109,41 @@ def finished_build(build: Build, report: Report, end: End, seconds: float) -> Bu
 def _ended(build: Build, report: Report, end: End, seconds: float) -> Build:
     if "unsupported" in report:
         return replace(build, status=Status.UNDETERMINED, reason=report["unsupported"])
+    if end["how"] == "lost" and not report.get("complete"):
+        return replace(
+            build, status=Status.UNAVAILABLE, reason=f"{end['detail']}; the next save starts another"
+        )
+    if limit := _limit_reached(report, end, seconds):
+        failure = Failure(f"the compiler was stopped {limit}")
+        status = Status.TIMEOUT if end["how"] == "timeout" else Status.CRASHED
+        return replace(
+            build, status=status, reason=failure.message, failure=failure, doubt="the limit is ours"
+        )
     if error := report.get("error"):
         failure = failure_of(error)
         failure = failure if failure.in_front_end or failure.frames else _from_output(failure, end["output"])
         if _CAUGHT_ABORT.search(end["output"]):
-            failure = replace(failure, message=f"the compiler crashed ({failure.message})")
+            failure = replace(failure, message=f"{_CRASHED} ({failure.message})")
             return replace(build, status=Status.CRASHED, reason=failure.message, failure=failure)
         return replace(build, status=Status.ERROR, reason=failure.message, failure=failure)
     if report.get("complete"):
         return build
     frames = (Location(*end["place"]),) if end["place"] else ()
-    if end["how"] == "timeout":
-        failure = Failure(f"the compiler was stopped after {seconds:g} s, the `timeout` setting", frames)
-        return replace(build, status=Status.TIMEOUT, reason=failure.message, failure=failure)
     said = _from_output(Failure("", frames), end["output"])
     how = f"exited with {end['detail']}" if end["how"] == "exited" else f"was ended by {end['detail']}"
-    failure = replace(
-        said, message=f"the compiler crashed: it {how}" + (f" ({said.message})" if said.message else "")
-    )
+    failure = replace(said, message=f"{_CRASHED}: it {how}" + (f" ({said.message})" if said.message else ""))
     return replace(build, status=Status.CRASHED, reason=failure.message, failure=failure)
+
+
+def _limit_reached(report: Report, end: End, seconds: float) -> str | None:
+    error = report.get("error")
+    if report.get("complete") and not error:
+        return None
+    if _OUT_OF_MEMORY.search(end["output"] + (error["message"] if error else "")):
+        return f"when it ran out of memory; a build may take {MOST_MEMORY_BYTES >> 30} GiB"
+    if end["detail"] == "SIGXFSZ":
+        return f"when it had written {MOST_OUTPUT_BYTES >> 20} MiB, which is a build's limit"
+    return f"after {seconds:g} s, the `timeout` setting" if end["how"] == "timeout" else None
 
 
 def _from_output(failure: Failure, output: str) -> Failure:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 from tileglass.builds import outcomes
 from tileglass.builds.builder import Builder
@@ -16,21 +17,35 @@ from tileglass.ir.structure import Node
 from tileglass.worker.protocol import PASSES, Report
 
 
+class PassStatus(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    CRASHED = "crashed"
+
+
 @dataclass
 class Pass:
-    """`after` is None if it ended the run and left nothing to show."""
+    """`number` counts from 0. `after` is None if it ended the run and left nothing to show."""
 
+    number: int
     name: str
     pipeline: str
     before: str
     after: str | None
     structures: tuple[Node, Node] | None = None
-    status: str = "ok"
+    status: PassStatus = PassStatus.OK
     notes: list[str] = field(default_factory=list)
 
     @property
     def changed(self) -> bool:
         return self.after is not None and self.after is not self.before
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status is not PassStatus.OK
+
+    def as_row(self) -> dict[str, object]:
+        return {"name": self.name, "changed": self.changed, "status": self.status, "notes": self.notes}
 
 
 @dataclass
@@ -41,22 +56,21 @@ class PassRun:
     passes: list[Pass]
     failure: Failure | None
     has_crashed: bool
+    tool: str = "mlir-opt"
 
     @property
     def culprit(self) -> Pass | None:
-        return self.passes[-1] if self.passes and self.passes[-1].status != "ok" else None
+        return self.passes[-1] if self.passes and self.passes[-1].has_failed else None
 
 
 async def kernel_passes(
     builder: Builder, plan: Plan, specialization: Specialization, order: Order
 ) -> PassRun:
-    assert order.python
+    assert order.python and order.compiler.pass_tool
     job = kernel_job(plan, specialization, replace(order, depth=Depth.GPU, stages=(PASSES,)))
-    fingerprint = builder.workers.fingerprint(order.python, order.compiler.package)
     async with builder.turns.take(lambda: math.inf):
-        build, report = await _run(
-            builder.workers.get(order.python, order.compiler.name, fingerprint), job, order.seconds
-        )
+        worker = builder.workers.get(order.python, order.compiler.name, order.compiler.package)
+        build, report = await _run(worker, job, specialization, order.seconds)
     if build.status is Status.UNDETERMINED:
         raise UserError(build.reason)
     readable = [step for step in report.get("steps", []) if "generic" in step]
@@ -66,7 +80,7 @@ async def kernel_passes(
         read = {}  # The list and the diffs need no bindings; only the notes do.
     for step, structure in zip(readable, read.get("structures", []), strict=False):
         step.update({"structure": structure} if structure else {})
-    return _assembled(build, report)
+    return replace(_assembled(build, report), tool=order.compiler.pass_tool)
 
 
 async def pipeline_passes(
@@ -76,7 +90,9 @@ async def pipeline_passes(
         worker = builder.workers.mlir(python)
     except Unavailable as error:
         raise UserError(str(error)) from error
-    build, report = await _run(worker, {"text": text, "pipeline": pipeline}, seconds)
+    build, report = await _run(
+        worker, {"text": text, "pipeline": pipeline}, Specialization((), (), ""), seconds
+    )
     if build.status is Status.UNDETERMINED:
         raise UserError(f"cannot read the pipeline: {build.reason}")
     if faults := report.get("faults"):
@@ -84,16 +100,17 @@ async def pipeline_passes(
     return _assembled(build, report)
 
 
-async def _run(worker: WorkerProcess, job: Mapping[str, object], seconds: float) -> tuple[Build, Report]:
+async def _run(
+    worker: WorkerProcess, job: Mapping[str, object], specialization: Specialization, seconds: float
+) -> tuple[Build, Report]:
     try:
-        compiler = await worker.compiler()
+        answer = await worker.run(job, seconds)
     except Unavailable as error:
         raise UserError(str(error)) from error
-    report: Report = {}
-    end = await worker.run(job, seconds, lambda new: outcomes.accumulate(report, new))
-    return outcomes.finished_build(
-        Build(Specialization((), (), ""), Status.OK, compiler), report, end, seconds
-    ), report
+    build = outcomes.finished_build(specialization, answer, seconds)
+    if build.status is Status.UNAVAILABLE:
+        raise UserError(build.reason)
+    return build, answer.report
 
 
 def _assembled(build: Build, report: Report) -> PassRun:
@@ -109,11 +126,11 @@ def _assembled(build: Build, report: Report) -> PassRun:
                 (before, structure) if before and structure and before is not structure else None
             )
         if "name" in step:
-            passes.append(Pass(step["name"], step.get("pipeline", step["name"]), text, None))
+            passes.append(Pass(len(passes), step["name"], step.get("pipeline", step["name"]), text, None))
     has_crashed = build.status in (Status.CRASHED, Status.TIMEOUT)
     if build.failure and passes and passes[-1].after is None:
         passes[-1].status, passes[-1].after = (
-            "crashed" if has_crashed else "failed",
+            PassStatus.CRASHED if has_crashed else PassStatus.FAILED,
             report.get("ir", {}).get("broken"),
         )
     return PassRun(build.compiler or "", passes, build.failure, has_crashed)

@@ -13,7 +13,7 @@ import signal
 import tempfile
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,22 @@ class _Job:
     on_report: Callable[[Report], None]
     end: asyncio.Future[End]
     pid: int | None = None
+    report: Report = field(default_factory=Report)
+
+    def add(self, new: Report) -> None:
+        stages = {**self.report.get("ir", {}), **new.get("ir", {})}
+        steps = [*self.report.get("steps", []), *new.get("steps", [])]
+        self.report.update({**new, "ir": stages, "steps": steps})
+        self.on_report(self.report)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`compiler` is its name and version."""
+
+    compiler: str
+    report: Report
+    end: End
 
 
 class WorkerProcess:
@@ -62,17 +78,18 @@ class WorkerProcess:
         return outcome
 
     async def run(
-        self, job: Mapping[str, object], seconds: float, on_report: Callable[[Report], None]
-    ) -> End:
-        """Cancelling this kills the job."""
+        self, job: Mapping[str, object], seconds: float, on_report: Callable[[Report], None] = lambda _: None
+    ) -> Answer:
+        """`on_report` gets all that has been reported so far. Cancelling this kills the job."""
+        compiler = await self.compiler()
         if self.is_dead:
-            return _lost()
+            return Answer(compiler, {}, _lost())
         number = next(self._ids)
         self._jobs[number] = entry = _Job(on_report, asyncio.get_running_loop().create_future())
         self._watch_idleness()
         self._send({"id": number, "job": job, "seconds": seconds})
         try:
-            return await entry.end
+            return Answer(compiler, entry.report, await entry.end)
         except asyncio.CancelledError:
             self._send({"id": number, "cancel": True})
             raise
@@ -167,7 +184,7 @@ class WorkerProcess:
         elif job := self._jobs.get(message.get("id", -1)):
             job.pid = message.get("pid", job.pid)
             if "report" in message and not job.end.done():
-                job.on_report(message["report"])
+                job.add(message["report"])
             elif "end" in message:
                 del self._jobs[message["id"]]
                 self._watch_idleness()
@@ -176,4 +193,4 @@ class WorkerProcess:
 
 
 def _lost() -> End:
-    return {"how": "killed", "detail": "the loss of its worker", "output": "", "place": None}
+    return {"how": "lost", "detail": "its worker was ended", "output": "", "place": None}

@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Mapping
 
-from tileglass.builds import interpreters, outcomes
+from tileglass.builds import interpreters
 from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.worker.protocol import Report
 
@@ -27,8 +27,9 @@ class Workers:
             self._fingerprints[python, package] = time.monotonic(), known
         return known
 
-    def get(self, python: str, driver: str, fingerprint: str | None = None) -> WorkerProcess:
-        """Started if it is not running, or if its compiler has changed on disk."""
+    def get(self, python: str, driver: str, package: str | None = None) -> WorkerProcess:
+        """Started if it is not running, or if its compiler's `package` has changed on disk."""
+        fingerprint = self.fingerprint(python, package) if package else None
         worker, started_with = self._running.get((python, driver), (None, None))
         if worker is None or worker.is_dead or started_with != fingerprint:
             if worker:
@@ -45,14 +46,11 @@ class Workers:
 
     async def ask_mlir(self, job: Mapping[str, object]) -> tuple[str, Report]:
         """The name and version of MLIR, and its report. Does not wait for builds."""
-        worker = self.mlir()
-        version = await worker.compiler()
-        report: Report = {}
-        end = await worker.run(job, _SECONDS_FOR_MLIR, lambda new: outcomes.accumulate(report, new))
-        if not report.get("complete"):
-            last_words = end["output"].strip().rpartition("\n")[2]
-            raise Unavailable(f"MLIR failed: {last_words or end['detail']}")
-        return version, report
+        answer = await self.mlir().run(job, _SECONDS_FOR_MLIR)
+        if not answer.report.get("complete"):
+            last_words = answer.end["output"].strip().rpartition("\n")[2]
+            raise Unavailable(f"MLIR failed: {last_words or answer.end['detail']}")
+        return answer.compiler, answer.report
 
     async def close(self) -> None:
         workers, self._running = [worker for worker, _ in self._running.values()], {}

@@ -9,26 +9,25 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import click
 
 from tileglass.builds.builder import Builder
 from tileglass.cli import machine_formats, text_format
+from tileglass.cli.notes import note
 from tileglass.core import Depth, UserError
 from tileglass.dsls.registry import traced_functions
 from tileglass.source.module import Module
 from tileglass.workspace import trust
 from tileglass.workspace.batch import Batch, CheckedFile
 from tileglass.workspace.checker import Checker, Checkers
+from tileglass.workspace.discovery import source_files
 from tileglass.workspace.files import (
     is_ir_file,
     parsed,
     read_ir,
     read_kernels,
-    source_files,
-    write_atomically,
 )
 from tileglass.workspace.fixing import fix_all
 from tileglass.workspace.ir_files import verify
@@ -36,6 +35,7 @@ from tileglass.workspace.kept_reports import KeptReports
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.reports import FileReport, with_helpers_errors
 from tileglass.workspace.settings import Settings
+from tileglass.workspace.writing import write_atomically
 
 _FORMATS = {
     "text": text_format.render,
@@ -56,17 +56,11 @@ class CheckOptions:
     diff: bool
 
 
-@cache
-def note(message: str) -> None:
-    """Each is said once."""
-    click.echo(f"note: {message}", err=True)
-
-
 def run_check(paths: list[Path], options: CheckOptions) -> int:
     # Syntax trees are many small objects, which the collector would spend a third of the run going over.
     gc.set_threshold(200_000, 50)
     run = _Run(options)
-    reports = with_helpers_errors(asyncio.run(run.all(source_files(paths))))
+    reports = asyncio.run(run.all(source_files(paths, run.complain)))
     if not options.diff and (text := _FORMATS[options.style](reports)):
         click.echo(text)
     return int(run.has_unread or any(finding.is_fault for report in reports for finding in report.findings))
@@ -87,20 +81,21 @@ class _Run:
     async def all(self, paths: list[Path]) -> list[FileReport]:
         if self._builds and not self._options.settings.trusted:
             _ask_for_trust(paths)
-        try:
+        async with self._builder:
             with _progress(len(paths) if self._builds else 0) as advance:
                 reports = await asyncio.gather(*(self._one(path, advance) for path in paths))
-        finally:
-            await self._builder.close()
-        return [report for report in reports if report]
+        return with_helpers_errors([report for report in reports if report], self._checkers)
+
+    def complain(self, message: str) -> None:
+        click.echo(text_format.styled(f"error: {message}"), err=True)
+        self.has_unread = True
 
     async def _one(self, path: Path, advance: Callable[[], None]) -> FileReport | None:
         async with self._in_hand:
             try:
                 return await self._report(path)
             except UserError as error:
-                click.echo(f"error: {error}", err=True)
-                self.has_unread = True
+                self.complain(str(error))
                 return None
             finally:
                 advance()
@@ -141,9 +136,10 @@ def _fixed(path: Path, module: Module, encoding: str, checker: Checker, options:
         return module
     fixed, count = fix_all(module, checker, options.unsafe_fixes)
     if count and options.diff:
-        lines = difflib.unified_diff(module.text.lines, fixed.text.lines, str(path), str(path))
+        old, new = (list(filter(None, each.text.lines)) for each in (module, fixed))
+        lines = difflib.unified_diff(old, new, str(path), str(path))
         unended = "\n\\ No newline at end of file\n"
-        click.echo("".join(s if s.endswith(("\n", "\r")) else s + unended for s in lines if s[1:]), nl=False)
+        click.echo("".join(s if s.endswith(("\n", "\r")) else s + unended for s in lines), nl=False)
         return module
     if count:
         try:

@@ -13,14 +13,14 @@ from pathlib import Path
 import click
 
 from tileglass.builds.builder import Builder
-from tileglass.builds.interpreters import find_interpreter, installed_version
+from tileglass.builds.interpreters import installed_version
 from tileglass.builds.targets import TARGETS
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import UserError
 from tileglass.dsls.dsl import Dsl
 from tileglass.dsls.registry import DSLS
 from tileglass.workspace import trust
-from tileglass.workspace.orders import folder_of
+from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.settings import Settings, project_settings
 from tileglass.workspace.status import byte_size
 
@@ -30,13 +30,10 @@ Row = tuple[str, str, str | None]
 
 def run_doctor(path: Path, flags: Settings) -> None:
     async def report() -> None:
-        builder = Builder()
-        try:
+        async with Builder() as builder:
             async for subject, found, advice in _rows(path.resolve(), flags, builder):
                 mark = click.style("!", "yellow") if advice else click.style("✓", "green")
                 click.echo(f"{mark} {subject:<10} {found}" + (f"\n{'':13}{advice}" if advice else ""))
-        finally:
-            await builder.close()
 
     asyncio.run(report())
 
@@ -55,14 +52,17 @@ async def _rows(path: Path, flags: Settings, builder: Builder) -> AsyncIterator[
     try:
         is_trusted = bool(trust.is_trusted(inside))
         advice = None if is_trusted else "Kernels are not built here until you run `tileglass trust` on it."
-        yield "trust", f"{folder} is {'' if is_trusted else 'not '}trusted", advice
+        told = folder if bool(trust.is_trusted(folder)) == is_trusted else inside.parent
+        yield "trust", f"{told} is {'' if is_trusted else 'not '}trusted", advice
     except UserError as error:
         is_trusted = False
         yield "trust", str(error), "No folder is trusted until then."
     limits = (f"{name} ({byte_size(TARGETS[name].shared_limit)} shared)" for name in settings.build_targets)
     yield "targets", ", ".join(limits) + ("" if settings.targets else ", the default here"), None
+    may_run = is_trusted or flags.python is not None
+    context = context_for(inside, folder, flags, lambda _: None) if is_trusted else Context(settings, folder)
     for dsl in DSLS:
-        yield await _dsl_row(dsl, settings, folder, is_trusted or flags.python is not None, builder)
+        yield await _dsl_row(dsl, context, may_run, builder)
     try:
         yield "MLIR", f"{await builder.workers.mlir().compiler()}, for the model", None
     except Unavailable as error:
@@ -73,12 +73,12 @@ async def _rows(path: Path, flags: Settings, builder: Builder) -> AsyncIterator[
         )
 
 
-async def _dsl_row(dsl: Dsl, settings: Settings, folder: Path, may_run: bool, builder: Builder) -> Row:
+async def _dsl_row(dsl: Dsl, context: Context, may_run: bool, builder: Builder) -> Row:
     if dsl.compiler is None:
         return dsl.title, "source checks and the model, which need nothing installed", None
     package = dsl.compiler.package
     advice = f"For builds: {dsl.compiler.how_to_get}."
-    if (python := settings.python or find_interpreter(package, folder, settings.environment)) is None:
+    if (python := context.python(package)) is None:
         return dsl.title, "no interpreter has it, so only the source is checked", advice
     if python != sys.executable and not may_run:
         found = installed_version(python, package) or "of unknown version"

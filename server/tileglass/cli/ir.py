@@ -9,10 +9,10 @@ import click
 
 from tileglass.builds.builder import Builder
 from tileglass.builds.targets import TARGETS
-from tileglass.cli.check import note
+from tileglass.cli.notes import note
 from tileglass.cli.places import chosen_kernels, open_kernels, split_place
 from tileglass.cli.text_format import render_finding
-from tileglass.core import Build, Depth, Status, UserError
+from tileglass.core import Build, Status, UserError
 from tileglass.dsls.dsl import Traced
 from tileglass.ir.excerpts import excerpt, select
 from tileglass.ir.stages import STAGES, read_stage
@@ -20,7 +20,9 @@ from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
 from tileglass.workspace.batch import Batch, CheckedFile, KernelResult
-from tileglass.workspace.ir_view import default_stage, heading
+from tileglass.workspace.built_previews import built_preview, from_lines
+from tileglass.workspace.ir_view import default_stage, depth_for, heading
+from tileglass.workspace.model_previews import model_lines, model_preview
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.settings import Settings
 
@@ -50,15 +52,9 @@ class _Printer:
     at_line: Traced | None
 
     async def run(self, kernels: list[KernelResult], context: Context) -> int:
-        builder = Builder(note)
         stages = (self.stage,) if self.stage else previews.PREVIEW_STAGES
-        batch = Batch(
-            builder,
-            Depth.IR if set(stages) <= set(previews.PREVIEW_STAGES) else Depth.GPU,
-            slice(self.config - 1, self.config),
-            stages,
-        )
-        try:
+        async with Builder(note) as builder:
+            batch = Batch(builder, depth_for(stages), slice(self.config - 1, self.config), stages)
             await asyncio.gather(*(batch.build(self.file, kernel, context) for kernel in kernels))
             if not any(kernel.builds for kernel in kernels) and kernels:
                 raise UserError(f"there is no configuration {self.config}")
@@ -68,8 +64,6 @@ class _Printer:
             if self.stage is None and not (self.at_line and printed):
                 for traced in unbuilt:
                     await self._print_model(traced, builder)
-        finally:
-            await builder.close()
         return self._report_failures(kernels, context) or int(self.stage is not None and not printed)
 
     def _reaches_line(self, kernel: KernelResult) -> bool:
@@ -85,7 +79,7 @@ class _Printer:
         return bool(built)
 
     def _print_build(self, name: str, build: Build, anchors: Anchors) -> None:
-        stage = self.stage or default_stage(build)
+        stage = self.stage or default_stage(build.ir)
         if stage not in build.ir:
             note(f"`{name}` has no stage `{stage}`")
             return
@@ -95,16 +89,12 @@ class _Printer:
             return
         flow = self.file.version.flow(self.at_line)
         found = previews.region_at(flow, self.line, None)
-        if (
-            found
-            and self.stage is None
-            and (preview := previews.built_preview(flow, found[0], build, anchors, None))
-        ):
+        if found and self.stage is None and (preview := built_preview(flow, found[0], build, anchors, None)):
             click.echo(preview.as_text())
             return
         statement = syntax.statement_at(self.at_line.function.node.body, self.line)
         assert statement
-        ops = select(listing, previews.from_lines(anchors, statement))
+        ops = select(listing, from_lines(anchors, statement))
         click.echo(heading(name, stage, build))
         click.echo(excerpt(listing, ops) or f"{comment} line {self.line} leaves nothing at this stage")
 
@@ -112,11 +102,9 @@ class _Printer:
         flow = self.file.version.flow(traced)
         found = previews.region_at(flow, self.line, None) if self.line else None
         if self.line and not found:
-            click.echo((await previews.model_lines(flow, self.line, builder)).as_text())
+            click.echo((await model_lines(flow, self.line, builder)).as_text())
         else:
-            click.echo(
-                (await previews.model_preview(flow, found[0] if found else None, builder, None)).as_text()
-            )
+            click.echo((await model_preview(flow, found[0] if found else None, builder, None)).as_text())
 
     def _report_failures(self, kernels: list[KernelResult], context: Context) -> int:
         failed = [

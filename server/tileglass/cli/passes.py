@@ -12,15 +12,15 @@ import click
 
 from tileglass.builds.builder import Builder
 from tileglass.builds.pass_runs import Pass, PassRun, pipeline_passes
-from tileglass.cli.check import note
+from tileglass.cli.notes import note
 from tileglass.cli.places import chosen_kernels, open_kernels, split_place
 from tileglass.cli.text_format import render_finding, styled
 from tileglass.core import Depth, Location, UserError
 from tileglass.ir.notes import Lines
 from tileglass.source import syntax
 from tileglass.workspace.files import is_ir_file, read_ir
-from tileglass.workspace.ir_files import ir_finding
-from tileglass.workspace.orders import context_for, folder_of
+from tileglass.workspace.ir_files import ir_finding, mlir_python
+from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.passes import annotated, changing, passes_of, reproducer, shown, write_new
 from tileglass.workspace.planning import make_plan
 from tileglass.workspace.settings import Settings
@@ -51,13 +51,9 @@ def run_passes(place: str, options: PassOptions) -> int:
         raise UserError("an IR file needs --pipeline, and a kernel has its compiler's own")
 
     async def work() -> _Subject:
-        builder = Builder(note)
-        try:
-            return await (_of_ir if options.pipeline is not None else _of_kernel)(
-                path, line, options, builder
-            )
-        finally:
-            await builder.close()
+        context = context_for(path.resolve(), folder_of(path.resolve()), options.settings, note)
+        async with Builder(note) as builder:
+            return await (_of_ir if is_ir_file(path) else _of_kernel)(path, line, options, context, builder)
 
     subject = asyncio.run(work())
     run = subject.run
@@ -65,7 +61,7 @@ def run_passes(place: str, options: PassOptions) -> int:
     if options.diff:
         _print_diff(run.passes, options.diff)
     elif options.style == "json":
-        rows = [{"name": p.name, "changed": p.changed, "status": p.status, "notes": p.notes} for p in listed]
+        rows = [each.as_row() for each in listed]
         click.echo(json.dumps({"compiler": run.compiler, "passes": rows}, indent=1))
     elif run.passes:
         _print_list(subject, listed)
@@ -78,32 +74,33 @@ def run_passes(place: str, options: PassOptions) -> int:
     return int(run.failure is not None)
 
 
-async def _of_ir(path: Path, line: int | None, options: PassOptions, builder: Builder) -> _Subject:
+async def _of_ir(
+    path: Path, line: int | None, options: PassOptions, context: Context, builder: Builder
+) -> _Subject:
     def lines(place: Location) -> int | None:
         return place.line if place.file == "-" else None
 
-    text, settings = read_ir(path), options.settings
+    text, python = read_ir(path), options.settings.python or mlir_python(context)
     run = await pipeline_passes(
-        builder, text.string, options.pipeline or "", settings.python, settings.seconds
+        builder, text.string, options.pipeline or "", python, context.settings.seconds
     )
     if run.failure and not run.passes:
         click.echo(render_finding(path, text, ir_finding(text, run.failure)), err=True)
     return _Subject(path.stem, annotated(run, lines), lines, line)
 
 
-async def _of_kernel(path: Path, line: int | None, options: PassOptions, builder: Builder) -> _Subject:
+async def _of_kernel(
+    path: Path, line: int | None, options: PassOptions, context: Context, builder: Builder
+) -> _Subject:
     file = open_kernels(path, options.settings)
     kernels = chosen_kernels(file, options.kernel, line)
     if len(kernels) != 1:
         raise UserError(f"choose one with --kernel: {', '.join(k.traced.function.name for k in kernels)}")
-    traced, context = (
-        kernels[0].traced,
-        context_for(path.resolve(), folder_of(path.resolve()), options.settings, note),
-    )
+    traced = kernels[0].traced
     if traced.dsl.compiler is None:
         raise UserError(f"tileglass does not run {traced.dsl.title}'s compiler")
     order = context.order(traced.dsl.compiler, Depth.GPU)
-    plan = make_plan(order, traced.function, file.project, file.version.mentions)
+    plan = make_plan(context, order, traced.function, file.project, file.version.mentions)
     wanted = plan.specializations(context.settings.build_targets[0], all_configs=False)[0]
     found = await passes_of(builder, plan, file.anchors(plan), wanted, order)
     statement = syntax.statement_at(file.version.module.tree.body, line) if line else None
@@ -116,14 +113,11 @@ async def _of_kernel(path: Path, line: int | None, options: PassOptions, builder
 def _print_list(subject: _Subject, listed: list[Pass]) -> None:
     every = subject.run.passes
     click.echo(styled(f"{subject.name}: {subject.run.compiler}", bold=True))
-    for number, each in enumerate(every, 1):
-        if any(each is other for other in listed):
-            mark, colour = (
-                ("✗", "red") if each.status != "ok" else ("●", "green") if each.changed else (" ", None)
-            )
-            status = "" if each.status == "ok" else f"  {each.status}"
-            click.echo(styled(f"{number:3} {mark} {each.name}{status}", colour))
-            click.echo("".join(styled(f"        {said}") + "\n" for said in each.notes), nl=False)
+    for each in listed:
+        mark, colour = ("✗", "red") if each.has_failed else ("●", "green") if each.changed else (" ", None)
+        status = f"  {each.status}" if each.has_failed else ""
+        click.echo(styled(f"{each.number + 1:3} {mark} {each.name}{status}", colour))
+        click.echo("".join(styled(f"        {said}") + "\n" for said in each.notes), nl=False)
     scope = f"the ops of line {subject.line}" if subject.line else "the IR"
     click.echo(
         f"{sum(each.changed for each in listed)} of {len(every)} passes changed {scope} (●). "

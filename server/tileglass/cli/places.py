@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tileglass.cli.check import note
+from tileglass.cli.notes import note
 from tileglass.core import UserError
 from tileglass.workspace.batch import CheckedFile, KernelResult
 from tileglass.workspace.checker import Checkers

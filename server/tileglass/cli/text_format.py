@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 from rich.cells import cell_len
 
-from tileglass.core import Finding, Fix, Severity, Span
+from tileglass.core import Finding, Fix, Severity, Span, Status
 from tileglass.source.text import Text
 from tileglass.workspace.reports import FileReport
 from tileglass.workspace.status import status_line
@@ -20,6 +20,7 @@ from tileglass.workspace.status import status_line
 Results = list[FileReport]
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan", Severity.HINT: "cyan"}
+_UNKNOWN = (Status.UNDETERMINED, Status.UNAVAILABLE)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
@@ -101,7 +102,7 @@ def _statuses(file: FileReport) -> Iterator[str]:
         for build in kernel.builds:
             is_explained = build.failure is not None or build.reason is None
             line = status_line(build) + ("" if is_explained else f": {build.reason}")
-            colour = "green" if build.works else "red" if "✗" in line else None
+            colour = "green" if build.works else None if build.status in _UNKNOWN else "red"
             place = styled(f"{file.path}:{kernel.line} ")
             yield f"{place}{styled(kernel.name, bold=True)}  {styled(line, colour)}"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tileglass.core import Build, Failure, Finding, Span, Specialization
+from tileglass.core import Build, Failure, Finding, Span, Specialization, some_of
 from tileglass.flow.profile import Profile, Release
 from tileglass.rules.rule import Rule
 from tileglass.source.mentions import Mentions
@@ -39,20 +39,38 @@ class Blame:
     retries: Sequence[Specialization] = ()
     proven_by_retries: bool = False
 
+    @staticmethod
+    def of_missing(name: str, why: str, retries: Sequence[Specialization] = ()) -> Blame:
+        return Blame(f"`{name}` could not be worked out: {why}", retries)
+
+    @staticmethod
+    def of_guesses(
+        names: Sequence[str], pin: str, retries: Sequence[Specialization], proven: bool = False
+    ) -> Blame:
+        listed = some_of([f"`{name}`" for name in names], 4)
+        advice = f"; to settle it, put the right values in a comment above the kernel: `# tileglass: {pin}`"
+        return Blame(f"it may rest on the guess for {listed}{advice if pin else ''}", retries, proven)
+
 
 class Plan:
     """How to build one kernel.
 
     `sources` has every module that it was made from. `findings` say what is wrong with the kernel's
     pins, with lines counted from its `def`. `configs` has the place of each of a tuner's configurations,
-    if it is in the kernel's own file.
+    if it is in the kernel's own file. `constants` are the parameters that only a launch marks as such.
     """
 
     slice: Slice
     sources: Sequence[Module]
     findings: Sequence[Finding] = ()
+    constants: Sequence[str] = ()
     is_tuned = False
     configs: Sequence[Span | None] = ()
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether its results hold for as long as its sources and its compiler stay the same."""
+        return self.slice.is_self_contained
 
     def targets(self, wanted: Sequence[str]) -> Sequence[str]:
         return wanted
@@ -61,9 +79,14 @@ class Plan:
         """Pin by pin."""
         raise NotImplementedError
 
+    def choice(self, target: str, number: int) -> tuple[int, list[Specialization]]:
+        """The nearest number that there is, among all pins and configurations."""
+        choices = self.specializations(target, all_configs=True)
+        return min(max(number, 0), len(choices) - 1), choices
+
     def obstacle(self, specialization: Specialization) -> str | None:
         """Why it cannot be built, if so."""
-        return None
+        return f"its pin cannot be read: {self.findings[0].message}" if self.findings else None
 
     def blame(self, build: Build) -> Blame:
         raise NotImplementedError
@@ -95,7 +118,10 @@ class Compiler(Protocol):
     package: str
     how_to_get: str
     stages: tuple[str, ...]
-    shows_passes: bool
+    pass_tool: str | None
+    """The program that runs its passes on a file, if its driver can list them."""
+    function_op: str | None
+    """The op that marks a file as its IR, if its driver can verify one."""
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan: ...
 
@@ -104,7 +130,7 @@ class Dsl(Protocol):
     name: str
     title: str
     package: str
-    """Its import name."""
+    """Its folder among an interpreter's packages."""
     keyword: str
     """A word that every file with its kernels has."""
 

@@ -9,6 +9,8 @@ DTYPES = {
 }  # fmt: skip
 """Each one's name in code, and its short name in a pin."""
 
+LONG_NAMES = {short: long for long, short in DTYPES.items()}
+
 TORCH_DTYPES = {
     **DTYPES, "float": "fp32", "half": "fp16", "double": "fp64", "int": "i32", "long": "i64", "bool": "i1",
     "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",

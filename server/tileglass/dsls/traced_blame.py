@@ -25,12 +25,9 @@ def blame_trace(build: Build, cut: Slice, retries: Sequence[Specialization], pin
     )
     unresolved = {**build.unresolved, **cut.unresolved}
     if missing := sorted(words & unresolved.keys()):
-        return Blame(f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}")
+        return Blame.of_missing(missing[0], unresolved[missing[0]])
     if _ABOUT_THE_SLICE.search(message):
         return Blame("something that it imports could not be worked out")
     if guessed := build.specialization.guessed:
-        listed = ", ".join(f"`{name}`" for name in guessed[:4]) + (" and more" if guessed[4:] else "")
-        return Blame(
-            f"it may rest on the guess for {listed}; to settle it, pin them: `# tileglass: {pin}`", retries
-        )
+        return Blame.of_guesses(guessed, pin, retries)
     return Blame()

@@ -70,6 +70,11 @@ class Flow:
         known = self.graph.calls.get(node) if isinstance(node, ast.Call) else None
         return known[0] if known else None
 
+    def is_handed_on(self, region: Region) -> bool:
+        """Whether other code may read a region's values through its handle."""
+        bare = (read for read in self.reads_of(region.handle) if not read.access) if region.handle else ()
+        return any(not isinstance(self.parents.get(read.node), ast.withitem | ast.Attribute) for read in bare)
+
     def reads_of(self, source: Source) -> list[Read]:
         return [read for read in self.graph.uses if read.source is source]
 

@@ -11,7 +11,7 @@ from tileglass.flow.state import State
 from tileglass.flow.values import CONTAINERS, MUTABLE, UNKNOWN, Stage, Value, either
 from tileglass.source import syntax
 from tileglass.source.helpers import Helper, find_helper, find_summary
-from tileglass.source.summaries import GROWING, REORDERING, Handover, Summary, Touch, summarize
+from tileglass.source.summaries import Handover, Summary, Touch, summarize
 from tileglass.source.syntax import Place
 
 Closure = ast.FunctionDef | ast.Lambda
@@ -132,10 +132,13 @@ class Effects:
         is_in_region = any(arm.region.stage is Stage.RUN for arm in around(self._state.arm))
         if receiver:
             owner = self._value_at(receiver)
-            is_builtin = owner.type in ("list", "dict") and (method in GROWING or method in REORDERING)
+            is_builtin = owner.type in ("list", "dict") and method in syntax.MUTATING
             if is_builtin or (owner.of_class and method in owner.of_class.mutators):
                 self._change(
-                    call, (receiver[0], (*receiver[1], None)), through, is_builtin and method in GROWING
+                    call,
+                    (receiver[0], (*receiver[1], None)),
+                    through,
+                    is_builtin and method in syntax.GROWING,
                 )
                 return
             matters = is_in_region or receiver[0] in self._changed_by_helpers

@@ -7,7 +7,7 @@ one possible `Write`: after a branch, at the top of a loop, and after a loop.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -236,14 +236,18 @@ class Graph:
 
 def writes_behind(source: Source | None) -> list[Write | None]:
     """Every write that a source stands for, with None if the name may be unbound."""
+    return [write for write in sources_behind([source]) if not isinstance(write, Merge)]
+
+
+def sources_behind(sources: Iterable[Source | None]) -> list[Source | None]:
     found: dict[Source | None, None] = {}
-    pending = [source]
+    pending = list(sources)
     while pending:
         if (current := pending.pop()) not in found:
             found[current] = None
             if isinstance(current, Merge):
                 pending += reversed(current.inputs)
-    return [write for write in found if not isinstance(write, Merge)]
+    return list(found)
 
 
 def has_ended(source: Source | None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from tileglass.core import Location
+from tileglass.core import Location, some_of
 from tileglass.ir.structure import LOOPS, Node
 
 SAME_TARGET = (
@@ -40,9 +40,7 @@ class _Notes:
                 f"`{n.name}`" + (f" (line {line})" if (line := self._line(n)) else "") for n in nodes
             )
         )
-        return ", ".join(named[:_MOST_OPS]) + (
-            f" and {len(named) - _MOST_OPS} more" if named[_MOST_OPS:] else ""
-        )
+        return some_of(named, _MOST_OPS)
 
     def _became_select(self, node: Node) -> bool:
         key = "arith.select", node.places

@@ -16,7 +16,8 @@ from tileglass.workspace.fixing import fix_all
 
 FIX_ALL = "source.fixAll.tileglass"
 WRITE_REPRODUCER = "tileglass.writeReproducer"
-KINDS = [types.CodeActionKind.QuickFix.value, types.CodeActionKind.Refactor.value, FIX_ALL]
+_QUICK_FIX, _REFACTOR = types.CodeActionKind.QuickFix.value, types.CodeActionKind.Refactor.value
+KINDS = [_QUICK_FIX, _REFACTOR, FIX_ALL]
 
 
 class Actions:
@@ -57,7 +58,7 @@ class Actions:
         for edits, (title, finding, is_best) in offers.items():
             yield types.CodeAction(
                 title=title,
-                kind=KINDS[0],
+                kind=_QUICK_FIX,
                 diagnostics=[self._diagnostics.convert(finding)],
                 is_preferred=is_best,
                 edit=self.edit(edits),
@@ -75,14 +76,14 @@ class Actions:
     def _reproducers(self, span: Span) -> Iterator[types.CodeAction]:
         for key, builds in self._document.kernels.items():
             is_here = self._document.is_fresh(builds) and builds.kernel.covers(span.line)
-            for slot in builds.slots if is_here and builds.order.compiler.shows_passes else ():
+            for slot in builds.slots if is_here and builds.order.compiler.pass_tool else ():
                 failure = slot.build.failure if slot.build else None
                 if slot.build and failure and (failure.in_pass or slot.build.status is Status.CRASHED):
                     title = f"Write a reproducer for a bug report ({slot.specialization.target})"
                     arguments = [self._document.uri, key, slot.specialization.target, builds.config_of(slot)]
                     yield types.CodeAction(
                         title,
-                        KINDS[0],
+                        _QUICK_FIX,
                         command=types.Command(title=title, command=WRITE_REPRODUCER, arguments=arguments),
                     )
 
@@ -93,7 +94,7 @@ class Actions:
                     edits = pin_edits(self._document, traced.function.key)
                     if self._document.text.edited(edits) != self._document.text.string:
                         yield types.CodeAction(
-                            title="Pin these arguments", kind=KINDS[1], edit=self.edit(edits)
+                            title="Pin these arguments", kind=_REFACTOR, edit=self.edit(edits)
                         )
 
 

@@ -20,6 +20,12 @@ from tileglass.workspace.settings import Settings, read_settings
 
 _TRUST, _DISTRUST = "Trust", "Don't build"
 _SECONDS_FOR_SETTINGS = 2
+_LONGEST_NOTICE = 1000
+
+
+def _notice(message: str) -> str:
+    """VS Code would make a link of `[text](target)`, and these messages quote users' files."""
+    return "tileglass: " + message.replace("](", "] (")[:_LONGEST_NOTICE]
 
 
 class Client:
@@ -58,8 +64,10 @@ class Client:
 
     def builds_changed(self, document: Document) -> None:
         """Changes that come together are told together."""
-        if document.version is None:
-            return
+        if document.version:
+            self.builds_dropped(document)
+
+    def builds_dropped(self, document: Document) -> None:
         if not self._changed:
             asyncio.get_running_loop().call_soon(self._tell_changes)
         self._changed.add(document)
@@ -90,13 +98,11 @@ class Client:
             self._server.client_register_capability(types.RegistrationParams([registration]))
 
     def warn(self, message: str) -> None:
-        self._server.window_show_message(
-            types.ShowMessageParams(types.MessageType.Warning, f"tileglass: {message}")
-        )
+        self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, _notice(message)))
 
     def show_file(self, path: Path) -> None:
         self._server.window_show_message(
-            types.ShowMessageParams(types.MessageType.Info, f"tileglass: wrote {path}")
+            types.ShowMessageParams(types.MessageType.Info, _notice(f"wrote {path}"))
         )
         window = self._server.client_capabilities.window
         if window and window.show_document and window.show_document.support:
@@ -105,7 +111,7 @@ class Client:
     async def ask_trust(self, folder: Path) -> bool | None:
         question = types.ShowMessageRequestParams(
             types.MessageType.Info,
-            f"tileglass: building kernels runs code from {folder}. Do you trust this folder?",
+            _notice(f"building kernels runs code from {folder}. Do you trust this folder?"),
             [types.MessageActionItem(_TRUST), types.MessageActionItem(_DISTRUST)],
         )
         try:

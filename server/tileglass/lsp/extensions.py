@@ -74,17 +74,7 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
             listed = await asyncio.to_thread(
                 changing, every, found.lines, {statement_line(document_of(params), params.line + 1)}
             )
-        rows = [
-            {
-                "number": number,
-                "name": each.name,
-                "changed": each.changed,
-                "status": each.status,
-                "notes": each.notes,
-            }
-            for number, each in enumerate(every)
-            if any(each is other for other in listed)
-        ]
+        rows = [{"number": each.number, **each.as_row()} for each in listed]
         return {"selection": asdict(wanted), "passes": rows}
 
     @server.command(WRITE_REPRODUCER)

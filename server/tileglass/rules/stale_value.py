@@ -22,18 +22,11 @@ from tileglass.source.rewrite import Rewrite
 
 def check(flow: Flow) -> Iterator[Fault]:
     for region in flow.graph.regions.values():
-        if region.form and region.handle and region.kind != "while" and not _is_handed_on(flow, region):
+        if region.form and region.handle and region.kind != "while" and not flow.is_handed_on(region):
             yield from _unread_results(flow, region, region.handle.name)
             yield from _unread_arguments(flow, region, region.handle.name)
         elif region.form and isinstance(region.node, ast.For):
             yield from _unread_target(flow, region, region.node)
-
-
-def _is_handed_on(flow: Flow, region: Region) -> bool:
-    """Whether other code may read the region's values through its handle."""
-    assert region.handle
-    bare = (read for read in flow.reads_of(region.handle) if not read.access)
-    return any(not isinstance(flow.parents.get(read.node), ast.withitem | ast.Attribute) for read in bare)
 
 
 def _is_taken(region: Region, key: str, is_inside: bool) -> bool:

@@ -7,6 +7,7 @@ likelier value and marks it as not certain.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -29,6 +30,7 @@ from tileglass.source.values import (
 
 _STEPS_PER_READING = 40_000
 _DEEPEST_CALL = 8
+_GLOBAL = re.compile(r"\bglobal ([\w, ]+)")
 
 
 @dataclass
@@ -98,7 +100,8 @@ class Evaluator:
         launches, self._launches = self._launches, []
         self._block(frame, module.touching[name])
         self._launches = launches
-        return frame.names.get(name, UNKNOWN)
+        is_set_elsewhere = name in module.remembered(_declared_global)
+        return frame.names.get(name, UNKNOWN).doubted(not is_set_elsewhere)
 
     def _members(self, module: Module, node: ast.ClassDef) -> Known:
         """A class as its constants. The members of an enum of numbers or strings act as their values."""
@@ -159,14 +162,30 @@ class Evaluator:
                 return self._branch(frame, node)
             case ast.For() | ast.While():
                 self._loop(frame, node)
-            case ast.With() | ast.Try():
+            case ast.With():
+                frame.names.update(dict.fromkeys(syntax.changed_by(node), UNKNOWN))
                 return self._block(frame, node.body)
+            case ast.Try():
+                goes_on = self._block(frame, [*node.body, *node.orelse, *node.finalbody])
+                self._doubt(frame, [statement for handler in node.handlers for statement in handler.body])
+                return goes_on
+            case ast.Match() | ast.AsyncWith() | ast.AsyncFor() | ast.TryStar():
+                self._doubt(frame, [node])
+            case ast.Delete(targets):
+                for name in set().union(*map(syntax.names_in, targets)) & frame.names.keys():
+                    frame.names[name] = frame.names[name].doubted()
             case ast.FunctionDef():
                 frame.names[node.name] = Known(Closure(node, frame.module, frame.names))
             case ast.Import() | ast.ImportFrom():
                 for name, bindings in Scope([node]).bindings.items():
                     frame.names[name] = self._imported(frame.module, bindings[0].imported or name)
         return True
+
+    def _doubt(self, frame: _Frame, unread: list[ast.stmt]) -> None:
+        for name in Scope(unread).touched:
+            known = frame.names.get(name, UNKNOWN)
+            # A fallback for an import that fails says nothing of the library.
+            frame.names[name] = known.doubted(isinstance(known.value, Symbol | Module))
 
     def _grow(self, frame: _Frame, owner: ast.Name, how: str, call: ast.expr) -> None:
         assert isinstance(call, ast.Call)
@@ -345,8 +364,12 @@ class Evaluator:
             raise LookupError
         for item in items.value:
             self._bind(frame, generators[0].target, item)
-            if all(self._truth(self._value(frame, test)).value for test in generators[0].ifs):
-                yield from self._comprehend(frame, element, generators[1:])
+            tests = [self._truth(self._value(frame, test)) for test in generators[0].ifs]
+            if all(test.value for test in tests):
+                is_sure = items.certain and all(test.certain for test in tests)
+                yield from (
+                    made.doubted(is_sure) for made in self._comprehend(frame, element, generators[1:])
+                )
 
     def _spread(self, frame: _Frame, elements: Iterable[ast.expr]) -> tuple[list[Known], bool]:
         """Up to the first `*items` that cannot be read, and whether that is all of them."""
@@ -377,13 +400,16 @@ class Evaluator:
         arguments, keywords, complete = self._arguments(frame, call)
         if isinstance(call.func, ast.Subscript):
             if isinstance((kernel := self._value(frame, call.func.value)).value, Closure):
-                self._launches.append(
-                    Launch(kernel.value.node, call.lineno, tuple(arguments), keywords, complete)
-                )
+                self._launches.append(Launch(kernel.value.node, tuple(arguments), keywords, complete))
             return UNKNOWN
         function = self._value(frame, call.func)
+        match call.func, function.value:
+            case ast.Attribute(ast.Name(name)), Method(Known(tuple() | dict()) as owner, how) if (
+                how in syntax.MUTATING
+            ):
+                frame.names[name] = owner.doubted()
         if launch := self._library.launch(function, arguments, keywords):
-            self._launches.append(replace(launch, line=call.lineno, complete=complete))
+            self._launches.append(replace(launch, complete=complete))
             return UNKNOWN
         if not complete:
             arguments += [UNKNOWN]
@@ -430,6 +456,10 @@ class Evaluator:
             return _one_of(frame.returned) if frame.returned else UNKNOWN
         finally:
             self._active.pop()
+
+
+def _declared_global(module: Module) -> set[str]:
+    return {name for names in _GLOBAL.findall(module.text.string) for name in syntax.words(names)}
 
 
 def _one_of(values: list[Known]) -> Known:

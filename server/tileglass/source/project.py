@@ -6,15 +6,17 @@ import copy
 import re
 import sys
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from stat import S_ISDIR
 
 from tileglass.source.module import Module, Unparsable
 from tileglass.source.text import Text, read_source
 
 Stamp = tuple[int, int] | None
 """Tells the versions of a file apart. None is no file."""
-_IMPORTS_DSL = re.compile(r"^(import|from) (triton|cutlass|ptodsl)\b", re.MULTILINE)
+_IMPORTED = re.compile(r"^(?:import|from) (\w+)", re.MULTILINE)
+_FOLDER = 0, -1
 _MOST_FILES = 400
 
 
@@ -25,12 +27,13 @@ class Project:
         self._opened = opened
         self._parsed: OrderedDict[Path, tuple[Stamp, Module | None]] = OrderedDict()
         self._sites: Sequence[Path] = ()
+        self._dsls: frozenset[str] = frozenset()
         self.looked_at: dict[Path, Stamp] | None = None
 
-    def view(self, sites: Sequence[Path]) -> Project:
-        """The same files, and the kernel code that is installed in `sites`."""
+    def view(self, sites: Sequence[Path], dsls: Iterable[str]) -> Project:
+        """The same files, and those installed in `sites` that import one of `dsls`."""
         view = copy.copy(self)
-        view._sites = sites
+        view._sites, view._dsls = sites, frozenset(dsls)
         return view
 
     def recording(self) -> Project:
@@ -43,10 +46,7 @@ class Project:
         """A file, or a folder as a package without `__init__.py`. None if it cannot be read."""
         if module := self._opened(path):
             return module
-        stamp = stamp_of(path)
-        if self.looked_at is not None:
-            self.looked_at[path] = stamp
-        if stamp is None:
+        if (stamp := self._stamp(path)) is None:
             return None
         if path not in self._parsed or self._parsed[path][0] != stamp:
             self._parsed[path] = stamp, _parse(path)
@@ -54,6 +54,15 @@ class Project:
         if len(self._parsed) > _MOST_FILES:
             self._parsed.popitem(last=False)
         return self._parsed[path][1]
+
+    def _stamp(self, path: Path) -> Stamp:
+        stamp = stamp_of(path)
+        if self.looked_at is not None:
+            self.looked_at[path] = stamp
+        return stamp
+
+    def _exists(self, stem: Path) -> bool:
+        return self._stamp(stem) == _FOLDER or self._stamp(stem.with_name(f"{stem.name}.py")) is not None
 
     def find(self, importer: Module, name: str) -> tuple[Module, list[str]] | None:
         """The top package of a dotted name, and the parts that remain. Leading dots are relative."""
@@ -79,9 +88,9 @@ class Project:
 
     def _installed(self, site: Path, parts: list[str]) -> tuple[Module, list[str]] | None:
         """Only a module that is written for a DSL, or a name that is passed on from one."""
-        count = next((n for n in range(len(parts), 0, -1) if _exists(site.joinpath(*parts[:n]))), 0)
+        count = next((n for n in range(len(parts), 0, -1) if self._exists(site.joinpath(*parts[:n]))), 0)
         module = self._child(site.joinpath(*parts[: count - 1]), parts[count - 1]) if count else None
-        if module is None or _IMPORTS_DSL.search(module.text.string):
+        if module is None or not self._dsls.isdisjoint(_IMPORTED.findall(module.text.string)):
             return (module, parts[count:]) if module else None
         origins = [b.imported for name in parts[count:][:1] for b in module.scope.bindings.get(name, [])]
         relative = origins[0] if len(origins) == 1 and origins[0] else ""
@@ -109,7 +118,9 @@ class Project:
         )
 
     def _package(self, folder: Path) -> Module | None:
-        return self.load(folder / "__init__.py") or (self.load(folder) if folder.is_dir() else None)
+        return self.load(folder / "__init__.py") or (
+            self.load(folder) if self._stamp(folder) == _FOLDER else None
+        )
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -117,11 +128,11 @@ def stamp_of(path: Path) -> Stamp:
         status = path.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return _FOLDER if S_ISDIR(status.st_mode) else (status.st_mtime_ns, status.st_size)
 
 
-def _exists(stem: Path) -> bool:
-    return stem.is_dir() or stem.with_name(f"{stem.name}.py").exists()
+def is_unchanged(looked_at: Mapping[Path, Stamp]) -> bool:
+    return all(stamp_of(path) == stamp for path, stamp in looked_at.items())
 
 
 def project_root(path: Path) -> Path | None:

@@ -38,6 +38,10 @@ def operand(text: Text, node: ast.expr) -> str:
     return text.of(node) if is_tight and node.lineno == node.end_lineno else f"({text.of(node)})"
 
 
+class NoFix(Exception):
+    """The code is in a form that a fix cannot be sure to keep the meaning of."""
+
+
 def fresh_name(function: ast.FunctionDef, name: str) -> str:
     taken = syntax.names_in(function) | {parameter.arg for parameter in syntax.parameters(function)}
     return next(fresh for n in count(1) if (fresh := f"{name}{n if n > 1 else ''}") not in taken)

@@ -21,7 +21,7 @@ from tileglass.source.project import Project
 from tileglass.worker.protocol import TORCH_STAND_IN, Step
 
 _READS_OUTSIDE = re.compile(
-    r"\b(open|read_text|read_bytes|import_module|subprocess|random|time|metadata)[.(]"
+    r"\b(open|read_text|read_bytes|exists|is_file|isfile|import_module|subprocess|random|time|metadata)[.(]"
 )
 Decorators = Callable[[Function], list[ast.expr]]
 """The decorators that a function keeps in a slice."""
@@ -50,10 +50,21 @@ class Slice:
     unresolved: dict[str, str]
     sources: tuple[Module, ...]
 
+    @property
+    def code(self) -> str:
+        """All that may run, conditions included."""
+
+        def pieces(steps: list[Step]) -> Iterator[str]:
+            for step in steps:
+                yield step.get("code") or step.get("test") or ""
+                yield from pieces([*step.get("body", []), *step.get("otherwise", [])])
+
+        return "\n".join(piece for steps in self.modules.values() for piece in pieces(steps))
+
     @cached_property
     def is_self_contained(self) -> bool:
         """False if it may read a file or a clock, which its text then says nothing of."""
-        return not any(_READS_OUTSIDE.search(chunk.code) for chunk in self.chunks.values())
+        return not _READS_OUTSIDE.search(self.code)
 
 
 def slice_kernel(

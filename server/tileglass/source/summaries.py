@@ -8,10 +8,6 @@ from dataclasses import dataclass
 from tileglass.source import syntax
 from tileglass.source.syntax import Access, Place
 
-GROWING = frozenset({"append", "extend", "insert", "pop", "remove", "clear"})
-"""The methods that change a container's length."""
-REORDERING = frozenset({"reverse", "sort", "update", "setdefault"})
-
 
 @dataclass(frozen=True)
 class Touch:

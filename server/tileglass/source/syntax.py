@@ -18,7 +18,10 @@ Access = tuple[str | int | None, ...]
 Place = tuple[str, Access]
 
 _SIMPLE = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return})
-_PROSE = re.compile(r'''#[^\r\n]*|""".*?"""''', re.DOTALL)
+_PROSE = re.compile(r'''#[^\r\n]*|""".*?"""|("[^"\r\n]*"|'[^'\r\n]*')''', re.DOTALL)
+GROWING = frozenset({"append", "extend", "insert", "pop", "remove", "clear"})
+"""The methods that change the length of a list."""
+MUTATING = GROWING | {"reverse", "sort", "update", "setdefault", "add"}
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -83,10 +86,10 @@ def leaves(target: ast.expr) -> list[ast.expr]:
 
 
 def changed_by(statement: ast.stmt) -> set[str]:
-    """The names that a statement itself binds, stores into, or grows with a method such as `append`."""
+    """The names that a statement itself binds, stores into, or changes with a method such as `append`."""
     changed = targets(statement)
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(owner, "append" | "extend" | "update" | "add" | "insert"))):
+        case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in MUTATING:
             changed.append(owner)
     return {base.id for base in map(root, changed) if isinstance(base, ast.Name)}
 
@@ -153,7 +156,7 @@ def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
 @lru_cache(maxsize=4096)
 def words(source: str) -> frozenset[str]:
     """The names in some code, found without parsing it. Words in short strings are among them."""
-    return frozenset(_WORD.findall(_PROSE.sub("", source)))
+    return frozenset(_WORD.findall(_PROSE.sub(r"\1", source)))
 
 
 def callee(expression: ast.expr) -> ast.expr:

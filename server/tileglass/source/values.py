@@ -88,7 +88,6 @@ class Launch:
     """
 
     kernel: ast.AST | Made
-    line: int
     arguments: tuple[Known, ...]
     keywords: Mapping[str, Known]
     complete: bool

@@ -25,10 +25,8 @@ from types import ModuleType
 from typing import IO, Any, NoReturn
 
 from .channel import Channel, last_place
-from .protocol import End
+from .protocol import MOST_MEMORY_BYTES, MOST_OUTPUT_BYTES, End
 
-_MEMORY_BYTES = 8 << 30
-_FILE_BYTES = 256 << 20
 _OUTPUT_EXCERPT_BYTES = 16_000
 
 
@@ -142,8 +140,8 @@ class _Loop:
             os.dup2(output, 2)
             os.chdir(folder)
             os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-            _limit(resource.RLIMIT_DATA, _MEMORY_BYTES)
-            _limit(resource.RLIMIT_FSIZE, _FILE_BYTES)
+            _limit(resource.RLIMIT_DATA, MOST_MEMORY_BYTES)
+            _limit(resource.RLIMIT_FSIZE, MOST_OUTPUT_BYTES)
             _limit(resource.RLIMIT_CORE, 0)
             signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
             os.nice(5)

@@ -8,10 +8,13 @@ From the worker:  {"compiler": "triton 3.9.0"} or {"unavailable": "why"}, once; 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
 DISASSEMBLER = "TILEGLASS_NVDISASM"
 """The variable that names `nvdisasm`, for a compiler that brings none."""
+MOST_MEMORY_BYTES = 8 << 30
+MOST_OUTPUT_BYTES = 256 << 20
 PASSES = "passes"
 """The stage that asks for the IR before every pass."""
 TORCH_STAND_IN = "tileglass_torch"
@@ -51,6 +54,7 @@ class KernelJob(TypedDict):
     entry: str
     kernel: str
     arguments: dict[str, Any]
+    constants: list[str]
     options: dict[str, Any]
     target: str
     depth: str
@@ -87,6 +91,12 @@ class ErrorReport(TypedDict):
     frames: list[Place]
     in_front_end: bool
     notes: list[str]
+
+
+def error_report(
+    message: str, frames: Iterable[Place] = (), in_front_end: bool = False, notes: Iterable[str] = ()
+) -> ErrorReport:
+    return {"message": message, "frames": list(frames), "in_front_end": in_front_end, "notes": list(notes)}
 
 
 class DecisionReport(TypedDict):
@@ -148,7 +158,10 @@ class StepReport(TypedDict, total=False):
 
 
 class Report(TypedDict, total=False):
-    """Part of a job's result. `ir` and `steps` add to those so far; other keys replace earlier ones."""
+    """Part of a job's result. `ir` and `steps` add to those so far; other keys replace earlier ones.
+
+    `is_invalid` says that the front end's IR does not verify, so that no pass is to blame.
+    """
 
     unresolved: dict[str, str]
     ir: dict[str, str]
@@ -162,14 +175,18 @@ class Report(TypedDict, total=False):
     structures: list[OpReport | None]
     faults: list[ErrorReport]
     is_traced: bool
+    is_invalid: bool
     front_end: bool
     complete: bool
 
 
 class End(TypedDict):
-    """How a job's process ended. `output` is the end of what it printed, `place` the last line it began."""
+    """How a job's process ended.
 
-    how: Literal["exited", "killed", "timeout"]
+    `output` is the start and the end of what it printed, and `place` the last line that it began.
+    """
+
+    how: Literal["exited", "killed", "timeout", "lost"]
     detail: str
     output: str
     place: Place | None

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from types import FrameType
 from typing import Any
 
-from .protocol import DecisionReport, ErrorReport, Place
+from .protocol import DecisionReport, ErrorReport, Place, error_report
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PLACE = re.compile(r'"?(/slice/\d+\.py)"?:(\d+)')
@@ -98,4 +98,4 @@ def dominance_error(text: str) -> ErrorReport | None:
         "and does not dominate this use; it needs a yield"
     )
     notes = ["the value is made here"] if definition and use else []
-    return {"message": message, "frames": [*definition, *use], "in_front_end": False, "notes": notes}
+    return error_report(message, [*definition, *use], notes=notes)

@@ -14,11 +14,11 @@ from tileglass.source.module import Module
 from tileglass.source.text import Text
 from tileglass.workspace.build_findings import build_findings, merged
 from tileglass.workspace.checker import Checker
-from tileglass.workspace.document import Version
 from tileglass.workspace.orders import Context
 from tileglass.workspace.planning import make_plan
 from tileglass.workspace.reports import FileReport, KernelReport
 from tileglass.workspace.source_lane import SourceLane
+from tileglass.workspace.version import Version
 
 
 @dataclass
@@ -88,7 +88,9 @@ class Batch:
             return
         async with self._in_hand:
             order = context.order(dsl.compiler, self._depth, self._stages)
-            plan = kernel.plan = make_plan(order, kernel.traced.function, file.project, file.version.mentions)
+            plan = kernel.plan = make_plan(
+                context, order, kernel.traced.function, file.project, file.version.mentions
+            )
             request, chosen = Request(plan, order), self._configs or slice(None)
             wanted = [
                 s

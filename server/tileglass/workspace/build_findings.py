@@ -17,8 +17,6 @@ from tileglass.source.module import Function
 from tileglass.workspace.resource_findings import config_span, is_hopeless, resource_findings
 from tileglass.workspace.settings import Settings
 
-_IN_HELPER = "it fails here, in `{}`"
-
 
 def build_findings(
     kernel: Function,
@@ -65,7 +63,7 @@ def in_helpers(findings: Iterable[Finding], path: Path) -> Iterator[tuple[Path, 
     """The errors of the file at `path` that arise in another file, as that one should show them."""
     for finding in findings:
         last = finding.related[-1] if finding.related else None
-        if last and last.path and finding.code == "compile-error" and last.message.startswith(_IN_HELPER[:8]):
+        if last and last.path and finding.code == "compile-error" and last.is_origin:
             call = Related(finding.span, "through this call", path)
             yield last.path, replace(finding, span=last.span, related=(call,))
 
@@ -78,10 +76,11 @@ def _placed(kernel: Function, anchors: Anchors, failure: Failure, code: str, sev
             frame.span,
             failure.notes[number]
             if number < len(failure.notes)
-            else _IN_HELPER.format(frame.function.name)
+            else f"it fails here, in `{frame.function.name}`"
             if frame is frames[-1]
             else "through this call",
             None if frame.function.module is kernel.module else frame.function.module.path,
+            is_origin=frame is frames[-1],
         )
         for number, frame in enumerate(frames)
         if frame is not here
@@ -97,10 +96,7 @@ def _failure(kernel: Function, anchors: Anchors, build: Build) -> Finding:
         Status.TIMEOUT: ("build-timeout", Severity.INFO),
         Status.UNDETERMINED: ("build-undetermined", Severity.HINT),
     }.get(build.status, ("compile-error", Severity.ERROR))
-    frames = () if build.status is Status.TIMEOUT else build.failure.frames
-    return _placed(
-        kernel, anchors, replace(build.failure, message=build.reason or "", frames=frames), code, severity
-    )
+    return _placed(kernel, anchors, replace(build.failure, message=build.reason or ""), code, severity)
 
 
 def _at_call(kernel: Function, finding: Finding) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tileglass.core import Argument, Origin, Resources, Specialization, Status
 from tileglass.workspace import markdown
-from tileglass.workspace.document import KernelBuilds, Slot
+from tileglass.workspace.kernel_builds import KernelBuilds, Slot
 from tileglass.workspace.previews import Preview
 from tileglass.workspace.resource_findings import buffers
 from tileglass.workspace.status import byte_size, compiler_title, differences
@@ -81,7 +81,7 @@ def _notes(builds: KernelBuilds) -> Iterator[str]:
         if used and used.tensor_columns:
             notes.append(f"It takes {used.tensor_columns} of {used.tensor_limit} columns of tensor memory.")
         if used and (lines := buffers(builds.anchors, used)):
-            listed = ", ".join(f"line {r.span.line} ({r.message.partition(' of')[0]})" for r in lines[:6])
+            listed = ", ".join(f"line {span.line} ({byte_size(size)})" for span, size in lines[:6])
             notes.append(f"Shared memory goes to {listed}.")
         if notes:
             yield f"{slot.specialization.target}: {' '.join(notes)}"

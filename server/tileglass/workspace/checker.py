@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from tileglass.builds.interpreters import find_interpreter, installed_version
+from tileglass.builds.interpreters import installed_version
 from tileglass.core import Finding
 from tileglass.dsls.dsl import Dsl
 from tileglass.flow.profile import Release
 from tileglass.source.comments import ignored_rules
 from tileglass.source.project import Project, project_root
 from tileglass.source.text import Text
+from tileglass.workspace.orders import Context
 from tileglass.workspace.settings import Complain, Settings, project_settings, release_of
 from tileglass.workspace.source_lane import SourceLane
 
@@ -33,8 +34,12 @@ class Checker:
             self._releases[dsl] = dict(self.settings.versions or ()).get(dsl.name) or self._installed(dsl)
         return self._releases[dsl]
 
+    def python(self, package: str) -> str | None:
+        """The interpreter that would build, if the folder were trusted."""
+        return Context(self.settings, self._root).python(package)
+
     def _installed(self, dsl: Dsl) -> Release | None:
-        python = self.settings.python or find_interpreter(dsl.package, self._root, self.settings.environment)
+        python = self.python(dsl.package)
         return release_of(installed_version(python, dsl.package) or "") if python else None
 
     def wanted(self, findings: Iterable[Finding], text: Text) -> list[Finding]:

@@ -15,6 +15,9 @@ class Editor(Protocol):
 
     def builds_changed(self, document: Document) -> None: ...
 
+    def builds_dropped(self, document: Document) -> None:
+        """It has no kernel any more."""
+
     def working(self, what: str) -> AbstractContextManager[None]:
         """Surrounds work that may take long enough to show progress for."""
 

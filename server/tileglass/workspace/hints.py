@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tileglass.core import Build, Span
+from tileglass.core import Build, Span, some_of
 from tileglass.flow.analysis import Flow
 from tileglass.flow.values import Stage
 from tileglass.source import syntax
@@ -59,9 +59,7 @@ def hints(document: Document, within: Span, settings: Settings) -> list[Hint]:
 
 def _yields(function: Function, node: ast.stmt, names: list[str], origin: str) -> Hint:
     text = function.module.text
-    listed = ", ".join(names[:_MOST_NAMES]) + (
-        f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
-    )
+    listed = some_of(names, _MOST_NAMES)
     verb = "yields" if isinstance(node, ast.If) else "carries"
     return Hint(text.after(syntax.headline(text, node), ":"), f"{verb} {listed}", origin, is_type=False)
 

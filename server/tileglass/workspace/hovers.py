@@ -10,10 +10,14 @@ from tileglass.flow.analysis import Flow
 from tileglass.flow.values import Stage
 from tileglass.source.anchors import Anchors
 from tileglass.workspace.build_tables import build_tables
-from tileglass.workspace.document import Document, KernelBuilds, Version
-from tileglass.workspace.previews import Preview, built_preview, model_preview, region_at
+from tileglass.workspace.built_previews import built_preview
+from tileglass.workspace.document import Document
+from tileglass.workspace.kernel_builds import KernelBuilds
+from tileglass.workspace.model_previews import model_preview
+from tileglass.workspace.previews import Preview, region_at
 from tileglass.workspace.status import provenance
 from tileglass.workspace.variables import describe_variable, variable_at
+from tileglass.workspace.version import Version
 
 _HOVER_LINES = 10
 

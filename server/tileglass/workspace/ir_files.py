@@ -1,4 +1,4 @@
-"""Verifies files of IR: upstream's with MLIR's bindings, and Triton's with Triton."""
+"""Verifies files of IR: a DSL's with its own compiler where that reads IR, and the rest with MLIR."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import re
 
 from tileglass.builds import outcomes
 from tileglass.builds.builder import Builder
-from tileglass.builds.interpreters import find_interpreter, own_interpreter, sites_of
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.interpreters import own_interpreter, sites_of
+from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.core import Failure, Finding, Location, Related, Severity, Span
+from tileglass.dsls.registry import DSLS
 from tileglass.ir.dominance import escaped_value
 from tileglass.source.text import BOM, Text
-from tileglass.worker.protocol import Report
 from tileglass.workspace.orders import Context
 
 _SECONDS = 30
@@ -25,33 +25,24 @@ _OWN_FILE = "-"
 
 async def verify(text: Text, builder: Builder, context: Context | None) -> list[Finding]:
     """With no `context` the folder is not trusted, and only our own interpreter is used."""
-    report: Report = {}
     try:
-        if re.search(r"\btt\.func\b", text.string):
-            python = (
-                (
-                    context.settings.python
-                    or find_interpreter("triton", context.project, context.settings.environment)
-                )
-                if context
-                else own_interpreter("triton")
-            )
-            if python is None:
-                raise Unavailable("no interpreter has `triton`")
-            worker = builder.workers.get(python, "triton", builder.workers.fingerprint(python, "triton"))
-        else:
-            worker = builder.workers.mlir(mlir_python(context))
-        compiler = await worker.compiler()
+        answer = await _reader(text, builder, context).run({"verify": _parts(text)}, _SECONDS)
     except Unavailable as error:
         return [_unchecked(text.line_span(1), str(error))]
-    end = await worker.run({"verify": _parts(text)}, _SECONDS, lambda new: outcomes.accumulate(report, new))
-    if not report.get("complete"):
-        return [
-            _unchecked(
-                text.line_span(1), f"{compiler} did not finish reading it ({end['detail'] or end['how']})"
-            )
-        ]
-    return [ir_finding(text, outcomes.failure_of(fault)) for fault in report["faults"]]
+    if not answer.report.get("complete"):
+        how = answer.end["detail"] or answer.end["how"]
+        return [_unchecked(text.line_span(1), f"{answer.compiler} did not finish reading it ({how})")]
+    return [ir_finding(text, outcomes.failure_of(fault)) for fault in answer.report["faults"]]
+
+
+def _reader(text: Text, builder: Builder, context: Context | None) -> WorkerProcess:
+    for compiler in (dsl.compiler for dsl in DSLS):
+        if compiler and compiler.function_op and compiler.function_op in text.string:
+            python = context.python(compiler.package) if context else own_interpreter(compiler.package)
+            if python is None:
+                raise Unavailable(f"no interpreter has `{compiler.package}`")
+            return builder.workers.get(python, compiler.name, compiler.package)
+    return builder.workers.mlir(mlir_python(context))
 
 
 def mlir_python(context: Context | None) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -20,8 +20,10 @@ from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.source.module import Module
 from tileglass.source.text import LineMap
-from tileglass.workspace.document import Document, KernelBuilds
-from tileglass.workspace.previews import PREVIEW_STAGES, model_origin
+from tileglass.workspace.document import Document
+from tileglass.workspace.kernel_builds import KernelBuilds
+from tileglass.workspace.model_previews import model_origin
+from tileglass.workspace.previews import PREVIEW_STAGES
 from tileglass.workspace.status import differences, provenance
 
 
@@ -48,9 +50,12 @@ class View:
     configs: list[str] = field(default_factory=list)
 
 
-def default_stage(build: Build) -> str:
-    """Gluon has no `ttir`."""
-    return "ttir" if "ttir" in build.ir else "source"
+def default_stage(stages: Container[str]) -> str:
+    return next((stage for stage in reversed(PREVIEW_STAGES) if stage in stages), PREVIEW_STAGES[0])
+
+
+def depth_for(stages: Iterable[str]) -> Depth:
+    return Depth.IR if set(stages) <= set(PREVIEW_STAGES) else Depth.GPU
 
 
 def heading(name: str, stage: str, build: Build) -> str:
@@ -94,22 +99,15 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
         if not STAGES[name].vendor or STAGES[name].vendor == TARGETS[target].vendor
     ]
     stage = wanted.stage if wanted.stage in (None, *stages) else stages[-1]
-    choices = plan.specializations(target, all_configs=True)
-    config = min(max(wanted.config, 0), len(choices) - 1)
-    build = (
-        None
-        if previous
-        else _at_hand(builds, choices[config], stage or ("ttir" if "ttir" in stages else "source"))
-    )
+    config, choices = plan.choice(target, wanted.config)
+    build = None if previous else _at_hand(builds, choices[config], stage or default_stage(stages))
     if build is None:
         needed = (stage,) if stage else PREVIEW_STAGES
-        depth = Depth.IR if set(needed) <= set(PREVIEW_STAGES) else Depth.GPU
-        build = await builder.build(
-            Request(plan, context.order(compiler, depth, needed), lambda: math.inf), choices[config]
-        )
+        order = context.order(compiler, depth_for(needed), needed)
+        build = await builder.build(Request(plan, order, lambda: math.inf), choices[config])
     if not build.ir and build.status in (Status.UNAVAILABLE, Status.UNDETERMINED) and not (stage or previous):
         return await _model_view(document, traced, wanted, builder)
-    stage = stage or (default_stage(build) if build.ir else "ttir")
+    stage = stage or default_stage(build.ir or stages)
     name, comment = traced.function.name, STAGES[stage].comment
     view = View(
         Selection(wanted.kernel, stage, target, config),
@@ -132,7 +130,7 @@ async def ir_view(document: Document, wanted: Selection, builder: Builder, previ
 
 
 def _at_hand(builds: KernelBuilds, specialization: Specialization, stage: str) -> Build | None:
-    same = (slot.build for slot in builds.slots if repr(slot.specialization) == repr(specialization))
+    same = (slot.build for slot in builds.slots if slot.specialization.identity == specialization.identity)
     return next((build for build in same if build and stage in build.ir), None)
 
 

@@ -10,7 +10,7 @@ from tileglass.builds.builder import Builder
 from tileglass.builds.cache import switches
 from tileglass.core import Depth, Status
 from tileglass.dsls.registry import DSLS
-from tileglass.source.project import stamp_of
+from tileglass.source.project import is_unchanged
 from tileglass.workspace.batch import CheckedFile
 from tileglass.workspace.orders import Context
 from tileglass.workspace.reports import FileReport
@@ -45,9 +45,7 @@ class KeptReports:
     def get(self, path: Path, source: str, context: Context) -> FileReport | None:
         match self._builder.disk.get(self._key(path, source, context)):
             case FileReport() as report, dict(looked_at), str(words), list(variables):
-                if variables == switches(words) and all(
-                    stamp_of(p) == stamp for p, stamp in looked_at.items()
-                ):
+                if variables == switches(words) and is_unchanged(looked_at):
                     return replace(report, path=path)
         return None
 
@@ -62,12 +60,8 @@ class KeptReports:
         is_known = all(
             o.python and self._builder.workers.fingerprint(o.python, o.compiler.package) for o in orders
         )
-        if (
-            is_known
-            and all(b.status in _LASTING for b in builds)
-            and all(p.slice.is_self_contained for p in plans)
-        ):
-            code = "".join(chunk.code for plan in plans for chunk in plan.slice.chunks.values())
+        if is_known and all(b.status in _LASTING for b in builds) and all(p.is_lasting for p in plans):
+            code = "".join(plan.slice.code for plan in plans)
             words = " ".join(set(re.findall(r"'\w+'", code)))
             kept = report, file.project.looked_at, words, switches(words)
             self._builder.disk.put(self._key(file.path, report.source, context), kept)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from tileglass.core import Span
 from tileglass.source import syntax
-from tileglass.workspace.document import Document, KernelBuilds
+from tileglass.workspace.document import Document
+from tileglass.workspace.kernel_builds import KernelBuilds
 from tileglass.workspace.status import status_line
 
 

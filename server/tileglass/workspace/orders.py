@@ -16,16 +16,20 @@ from tileglass.workspace.settings import Complain, Settings, project_settings
 
 @dataclass(frozen=True)
 class Context:
-    """`project` is the folder whose `.venv` may be used."""
+    """`project` is the folder whose `.venv` may be used. One that `is_idle` has no interpreter at all."""
 
     settings: Settings
     project: Path | None
+    is_idle: bool = False
+
+    def python(self, package: str) -> str | None:
+        """Found by looking at files alone."""
+        if self.is_idle:
+            return None
+        return self.settings.python or find_interpreter(package, self.project, self.settings.environment)
 
     def order(self, compiler: Compiler, depth: Depth, stages: tuple[str, ...] = ()) -> Order:
-        python = self.settings.python or find_interpreter(
-            compiler.package, self.project, self.settings.environment
-        )
-        return Order(python, compiler, depth, self.settings.seconds, stages)
+        return Order(self.python(compiler.package), compiler, depth, self.settings.seconds, stages)
 
 
 def context_for(path: Path | None, folder: Path | None, given: Settings, complain: Complain) -> Context:

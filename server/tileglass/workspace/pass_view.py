@@ -22,10 +22,10 @@ class PassView:
         if builds is None or not document.is_fresh(builds):
             raise UserError("passes are shown for a kernel that is saved and built")
         target = wanted.target or builds.slots[0].specialization.target
-        choices = builds.plan.specializations(target, all_configs=True)
         key = builds.anchors, target, wanted.config
         if self._last is None or self._last[0] != key:
-            chosen = choices[min(max(wanted.config, 0), len(choices) - 1)]
+            number, choices = builds.plan.choice(target, wanted.config)
+            chosen = choices[number]
             self._last = (
                 key,
                 await passes_of(self._builder, builds.plan, builds.anchors, chosen, builds.order),

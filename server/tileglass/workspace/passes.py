@@ -36,7 +36,7 @@ async def passes_of(
     builder: Builder, plan: Plan, anchors: Anchors, wanted: Specialization, order: Order
 ) -> KernelPasses:
     """With the arguments that a build settles on."""
-    if not order.compiler.shows_passes:
+    if not order.compiler.pass_tool:
         raise UserError("tileglass shows the passes of Triton kernels and of `.mlir` files")
     build = await builder.build(
         Request(plan, replace(order, depth=Depth.IR, stages=()), lambda: math.inf), wanted
@@ -72,9 +72,7 @@ def changing(passes: list[Pass], lines: Lines, wanted: Container[int]) -> list[P
         own = (line for line in read_mlir(text).lines if any(lines(place) in wanted for place in line.places))
         return Counter(_NAMES.sub("%", line.text) for line in own)
 
-    return [
-        p for p in passes if p.status != "ok" or (p.changed and p.after and ops(p.before) != ops(p.after))
-    ]
+    return [p for p in passes if p.has_failed or (p.changed and p.after and ops(p.before) != ops(p.after))]
 
 
 def shown(text: str | None) -> str:
@@ -87,7 +85,6 @@ def reproducer(run: PassRun, script: str | None) -> tuple[str, str]:
         raise UserError("nothing fails, so there is nothing to reproduce")
     said = " ".join(run.failure.message.split())
     if culprit := run.culprit:
-        tool = "mlir-opt" if run.compiler.startswith("MLIR") else "triton-opt"
         pipeline = (
             culprit.pipeline
             if culprit.pipeline.startswith("builtin.module")
@@ -96,7 +93,7 @@ def reproducer(run: PassRun, script: str | None) -> tuple[str, str]:
         header = f"// {run.compiler}: pass `{culprit.name}` {culprit.status}: {said}\n"
         return (
             ".mlir",
-            f"{header}// RUN: {tool} %s --pass-pipeline={shlex.quote(pipeline)}\n{shown(culprit.before)}",
+            f"{header}// RUN: {run.tool} %s --pass-pipeline={shlex.quote(pipeline)}\n{shown(culprit.before)}",
         )
     if script is None:
         raise UserError(f"no pass fails; the IR is invalid from the start: {said}")

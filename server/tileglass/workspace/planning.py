@@ -8,24 +8,30 @@ from tileglass.builds.interpreters import sites_of
 from tileglass.builds.jobs import Order
 from tileglass.core import Specialization
 from tileglass.dsls.dsl import Plan
+from tileglass.dsls.registry import DSLS
 from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
 from tileglass.source.project import Project
 from tileglass.source.slices import Slice
+from tileglass.workspace import trust
+from tileglass.workspace.orders import Context
 
 _log = logging.getLogger(__name__)
 
 
-def make_plan(order: Order, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+def make_plan(context: Context, order: Order, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+    view = project.view(sites_of(order.python) if order.python else [], [dsl.keyword for dsl in DSLS])
     try:
-        return order.compiler.plan(
-            kernel, project.view(sites_of(order.python) if order.python else []), mentions
-        )
+        plan = order.compiler.plan(kernel, view, mentions)
     except Exception as error:
         _log.exception("could not plan %s", kernel.name)
         return _NoPlan(
             kernel, f"tileglass failed to read it ({type(error).__name__}); the log has the details"
         )
+    for source in () if context.settings.trusted else plan.slice.sources[1:]:
+        if source.path and trust.is_trusted(source.path) is False:
+            return _NoPlan(kernel, f"it uses {source.path}, in a folder that you have chosen not to trust")
+    return plan
 
 
 class _NoPlan(Plan):
@@ -33,6 +39,10 @@ class _NoPlan(Plan):
         self._why = why
         self.sources = (kernel.module,)
         self.slice = Slice({}, "", kernel.name, kernel, {}, {}, self.sources)
+
+    @property
+    def is_lasting(self) -> bool:
+        return False
 
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
         return [Specialization((), (), target)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from tileglass.core import Build, Finding
 from tileglass.source.text import Text
 from tileglass.workspace.build_findings import in_helpers
+from tileglass.workspace.checker import Checkers
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class FileReport:
         return Text(self.source)
 
 
-def with_helpers_errors(reports: list[FileReport]) -> list[FileReport]:
+def with_helpers_errors(reports: list[FileReport], checkers: Checkers) -> list[FileReport]:
     """Shows an error that arises in a helper in the helper's own file too."""
     elsewhere: dict[Path, dict[object, Finding]] = {}
     for report in (report for report in reports if report.findings):
@@ -42,6 +43,8 @@ def with_helpers_errors(reports: list[FileReport]) -> list[FileReport]:
     def completed(report: FileReport) -> FileReport:
         own = {finding.span.line for finding in report.findings if finding.is_fault}
         more = [f for line, f in elsewhere.get(report.path.resolve(), {}).items() if line not in own]
-        return replace(report, findings=sorted([*report.findings, *more], key=lambda finding: finding.span))
+        return replace(
+            report, findings=checkers.of(report.path).wanted([*report.findings, *more], report.text)
+        )
 
     return list(map(completed, reports)) if elsewhere else reports

@@ -23,11 +23,11 @@ def resource_findings(
         if used and not used.fits and plan.is_tuned:
             message = f"this configuration {_shortfall(used, target)}, so the tuner skips it"
             yield Finding(
-                _code(used), Severity.INFO, place, message + _guesses(build), buffers(anchors, used)
+                _code(used), Severity.INFO, place, message + _guesses(build), _takers(anchors, used)
             )
         elif used and not used.fits:
             message = f"`{kernel.name}` {_shortfall(used, target)}, so its launch will fail{_guesses(build)}"
-            yield Finding(_code(used), _severity([build]), place, message, buffers(anchors, used))
+            yield Finding(_code(used), _severity([build]), place, message, _takers(anchors, used))
         elif used:
             for excess in _over_budget(used, settings):
                 message = f"on {target}, `{kernel.name}` takes {excess}{_guesses(build)}"
@@ -61,13 +61,19 @@ def is_hopeless(plan: Plan, builds: Sequence[Build], build: Build) -> bool:
     return any(build in tried and all(map(plan.tuner_skips, tried)) for tried in _complete_sets(plan, builds))
 
 
-def buffers(anchors: Anchors, used: Resources) -> tuple[Related, ...]:
-    """The lines that shared memory goes to, the largest first."""
+def buffers(anchors: Anchors, used: Resources) -> list[tuple[Span, int]]:
+    """The lines that shared memory goes to, with their bytes, the largest first."""
     sizes: Counter[Span] = Counter()
     for place, size in used.buffers:
         if (anchor := anchors.find(place)) and anchor.function.module is anchors.home:
             sizes[anchors.home.text.line_span(anchor.node.lineno)] += size
-    return tuple(Related(span, f"{byte_size(size)} of shared memory") for span, size in sizes.most_common())
+    return sizes.most_common()
+
+
+def _takers(anchors: Anchors, used: Resources) -> tuple[Related, ...]:
+    return tuple(
+        Related(span, f"{byte_size(size)} of shared memory") for span, size in buffers(anchors, used)
+    )
 
 
 def _code(used: Resources) -> str:

@@ -17,13 +17,15 @@ from tileglass.core import Build, Depth, Status
 from tileglass.dsls.dsl import Compiler, Traced
 from tileglass.ir.layouts import LAYOUT_STAGE
 from tileglass.source.anchors import Anchors
-from tileglass.source.project import Project
-from tileglass.workspace.document import Document, KernelBuilds, Slot, Version
+from tileglass.source.project import Project, is_unchanged
+from tileglass.workspace.document import Document
 from tileglass.workspace.editor import Editor
+from tileglass.workspace.kernel_builds import KernelBuilds, Slot
 from tileglass.workspace.planning import make_plan
 from tileglass.workspace.previews import PREVIEW_STAGES
 from tileglass.workspace.status import status_line
 from tileglass.workspace.tasks import start
+from tileglass.workspace.version import Version
 
 _LATER = -1e12
 _TRANSIENT = (Status.CRASHED, Status.TIMEOUT, Status.UNAVAILABLE)
@@ -55,29 +57,40 @@ class Scheduler:
         is_same = (
             old is not None
             and old.order == order
+            and old.plan.is_lasting
             and old.advance(version)
             and old.sources_are_current(self._project)
+            and is_unchanged(old.looked_at)
         )
-        plan = (
-            old.plan
-            if old and is_same
-            else make_plan(order, traced.function, self._project, version.mentions)
+        if old and is_same:
+            plan, looked_at = old.plan, old.looked_at
+        else:
+            project = self._project.recording()
+            plan = make_plan(context, order, traced.function, project, version.mentions)
+            looked_at = project.looked_at or {}
+        targets = plan.targets(context.settings.build_targets)
+        wanted = [s for target in targets for s in plan.specializations(target, all_configs=False)]
+        installed = order.python and self._builder.workers.fingerprint(order.python, compiler.package)
+        identity = (
+            order,
+            installed,
+            plan.slice.modules,
+            plan.findings,
+            len(plan.configs),
+            [s.identity for s in wanted],
         )
-        wanted = [
-            s for t in plan.targets(context.settings.build_targets) for s in plan.specializations(t, False)
-        ]
-        identity = plan.slice.modules, plan.findings, len(plan.configs), repr(wanted)
         # With a new plan, the later configurations may have changed.
-        is_kept = old and (old.order, old.identity) == (order, identity) and (is_same or not old.others)
+        is_kept = old and old.identity == identity and plan.is_lasting and (is_same or not old.others)
         if old and is_kept and not any(map(_is_transient, old.slots)):
             old.plan, old.version, old.anchors = plan, version, Anchors(plan.slice, version.module)
+            old.looked_at = looked_at
             return
         if old:
             old.cancel()
             builds = old.succeeded_by(plan, version, order, identity, wanted)
         else:
             builds = KernelBuilds(key, plan, version, order, identity, list(map(Slot, wanted)))
-        document.kernels[key] = builds
+        document.kernels[key], builds.looked_at = builds, looked_at
         builds.tasks = [start(self._first(document, builds, slot)) for slot in builds.slots]
 
     def build_all(self, document: Document, builds: KernelBuilds) -> None:
@@ -96,7 +109,7 @@ class Scheduler:
         request = Request(builds.plan, replace(builds.order, stages=()), lambda: document.last_seen + _LATER)
         async for other in self._builder.until_one_works(request, build):
             if not builds.wants_all:
-                builds.others.append(Slot(other.specialization, None, other, True, True))
+                builds.others.append(Slot(other.specialization, build=other, is_done=True))
                 self._on_result(document)
         if slot is builds.slots[0] and (explored := await self._builder.explored(request, build)).fragility:
             slot.build = explored

@@ -9,22 +9,23 @@ from pathlib import Path
 
 from tileglass.builds.builder import Builder
 from tileglass.builds.worker_process import Unavailable
-from tileglass.core import Finding, UserError
+from tileglass.core import Finding
 from tileglass.source.module import Module
 from tileglass.source.notebooks import imports_of
 from tileglass.source.project import Project, project_root
 from tileglass.source.text import Text
-from tileglass.workspace import trust
 from tileglass.workspace.build_findings import in_helpers
 from tileglass.workspace.checker import Checker
-from tileglass.workspace.document import Document, Version
+from tileglass.workspace.consent import Consent
+from tileglass.workspace.document import Document
 from tileglass.workspace.editor import Editor
 from tileglass.workspace.files import is_ir_file
 from tileglass.workspace.ir_files import verify
-from tileglass.workspace.orders import Context, context_for, folder_of
+from tileglass.workspace.orders import Context, folder_of
 from tileglass.workspace.scheduling import Scheduler
 from tileglass.workspace.settings import Settings, project_settings
 from tileglass.workspace.tasks import start
+from tileglass.workspace.version import Version
 
 _SECONDS_TO_SETTLE = 0.1
 """Each verification of IR is a process, so it waits for a pause in typing."""
@@ -38,7 +39,7 @@ class Session:
         self.project = Project(self._opened)
         self.scheduler = Scheduler(self.builder, self.project, editor, self._tell_result, self.warn)
         self._editor = editor
-        self._questions: dict[Path, asyncio.Task[bool | None]] = {}
+        self._consent = Consent(editor, self.warn)
         self._planning: dict[Document, asyncio.Task[None]] = {}
         self._warned: set[str] = set()
 
@@ -58,6 +59,9 @@ class Session:
             if each is document or imports != each.cell_imports:
                 each.cell_imports = imports
                 each.update(each.text)
+                if each.version is None and each.kernels:
+                    self._drop_builds(each)
+                    self._editor.builds_dropped(each)
                 if is_ir_file(each.path) or (each.version and each.checker is None):
                     self.build(each)
                 else:
@@ -100,8 +104,7 @@ class Session:
     def ask_again(self, document: Document) -> None:
         """For a user who has changed their mind about a folder."""
         if folder := self.folder(document):
-            self._questions[folder] = start(self._ask(folder))
-            self._questions[folder].add_done_callback(lambda _: self.rebuild_all())
+            self._consent.ask(folder).add_done_callback(lambda _: self.rebuild_all())
 
     def close(self, uri: str) -> None:
         if document := self.documents.pop(uri, None):
@@ -134,14 +137,10 @@ class Session:
         self._planning[document] = start(work)
 
     async def _verify(self, document: Document) -> None:
-        text, folder = document.text, self.folder(document)
-        given = await self._editor.settings(folder)
+        text = document.text
         await asyncio.sleep(_SECONDS_TO_SETTLE)
-        assert document.path
-        is_trusted = given.trusted if given.trusted is not None else trust.is_trusted(document.path)
-        found = await verify(
-            text, self.builder, context_for(document.path, folder, given, self.warn) if is_trusted else None
-        )
+        context = await self._consent.context(document, self.folder(document), may_ask=False)
+        found = await verify(text, self.builder, context)
         document.verdict = Checker(self.project, await self.settings(document)).wanted(found, text)
         self._editor.findings_changed(document)
 
@@ -168,14 +167,18 @@ class Session:
             document.kernels.pop(key).cancel()
 
     async def _plan_all(self, document: Document, version: Version) -> None:
-        document.configure(Checker(self.project, await self.settings(document), self._root(document)))
+        checker = Checker(self.project, await self.settings(document), self._root(document))
+        document.configure(checker)
         self._editor.findings_changed(document)
-        if any(traced.dsl.compiler is None for traced in version.traced):
-            # The model is all that these kernels have, so it should be ready for the first hover.
-            with contextlib.suppress(Unavailable):
-                self.builder.workers.mlir()
         kernels = [(traced, traced.dsl.compiler) for traced in version.entries if traced.dsl.compiler]
-        context = await self._consent(document) if kernels else None
+        if any(map(checker.python, {compiler.package for _, compiler in kernels})):
+            context = await self._consent.context(document, self.folder(document), may_ask=True)
+        else:
+            # With no compiler there is nothing to ask about. The model should be ready for the first hover.
+            context = Context(checker.settings, None, is_idle=True)
+            with contextlib.suppress(Unavailable):
+                if version.traced:
+                    self.builder.workers.mlir()
         document.context, document.is_untrusted = context, bool(kernels) and context is None
         self._drop_builds(document, frozenset(traced.function.key for traced, _ in kernels if context))
         for traced, compiler in kernels if context else []:
@@ -184,33 +187,6 @@ class Session:
         self._tell_result(document)
         for caller in self._dependents(document):
             self._share_errors(caller, caller.findings())
-
-    async def _consent(self, document: Document) -> Context | None:
-        folder = self.folder(document)
-        settings = await self._editor.settings(folder)
-        try:
-            # What is not a file has no saves to rebuild on, and no folder to trust.
-            trusted = settings.trusted if document.path else False
-            if trusted is None and document.path and folder:
-                trusted = trust.is_trusted(document.path)
-                if trusted is None:
-                    document.is_untrusted = True
-                    self._editor.builds_changed(document)
-                    if folder not in self._questions:
-                        self._questions[folder] = start(self._ask(folder))
-                    trusted = await asyncio.shield(self._questions[folder])
-            return context_for(document.path, folder, settings, self.warn) if trusted else None
-        except UserError as error:
-            self.warn(str(error))
-            return None
-
-    async def _ask(self, folder: Path) -> bool | None:
-        if (answer := await self._editor.ask_trust(folder)) is not None:
-            try:
-                trust.remember(folder, answer)
-            except UserError as error:
-                self.warn(str(error))
-        return answer
 
     def _tell_result(self, document: Document) -> None:
         self._editor.findings_changed(document)

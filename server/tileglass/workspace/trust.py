@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from tileglass.core import UserError
-from tileglass.workspace.files import write_atomically
+from tileglass.workspace.writing import write_atomically
 
 _FORMAT = 1
 

@@ -15,7 +15,7 @@ from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import markdown
 from tileglass.workspace.build_tables import source_of
-from tileglass.workspace.previews import from_lines
+from tileglass.workspace.built_previews import from_lines
 
 Variable = ast.Name | ast.arg
 _MOST_TYPES = 4

@@ -114,8 +114,10 @@ def test_an_integer_equal_to_one_becomes_a_constant_as_in_a_launch(tmp_path):
         def launch(out):
             kernel[(1,)](out, 1)
     """
-    (finding,) = faults(check(write(tmp_path / "a.py", source.format(""))))
-    assert "no attribute 'to'" in finding["message"]
+    report = check(write(tmp_path / "a.py", source.format("")))
+    assert "no attribute 'to'" in only_build(report)["reason"]
+    (finding,) = faults(report)
+    assert finding["code"] == "argument-becomes-constant"
     kept = write(tmp_path / "b.py", source.format('(do_not_specialize=["stride"])'))
     assert only_build(check(kept))["status"] == "ok"
 

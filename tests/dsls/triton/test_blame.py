@@ -8,7 +8,7 @@ MISTAKES = {
     "keyword": "y = tl.sum(x, axes=0)",
     "dtype": "y = tl.float32(0.0)",
     "shape": "y = x + tl.arange(0, 32)",
-    "arange": "y = tl.arange(0, 17)",
+    "reshape": "y = tl.reshape(tl.arange(0, 16), (3, 5))",
 }
 
 
@@ -79,9 +79,7 @@ def test_an_error_that_only_the_verifier_prints_is_placed_too(tmp_path, python):
             tl.store(p, y)
     """
     path = write(tmp_path / "k.py", source)
-    (found,) = (
-        faults(check(path, "--python", python, depth="ir")) or check(path, "--python", python)["diagnostics"]
-    )
+    (found,) = check(path, "--python", python, "--ignore", "block-condition")["diagnostics"]
     assert found["line"] == line_of(path, "y = ") and "scf.if" in found["message"]
 
 
@@ -93,14 +91,45 @@ def test_a_wrong_guess_is_repaired(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pin", "status"), [("", "undetermined"), ("# tileglass: K=96", "ok"), ("# tileglass: K=5", "error")]
+    ("pin", "status"), [("", "undetermined"), ("# tileglass: K=997", "ok"), ("# tileglass: K=5", "error")]
 )
 def test_a_failure_that_rests_on_a_guess_is_no_fault(tmp_path, pin, status):
     path = write(
         tmp_path / "k.py",
-        f"{pin}\n@triton.jit\ndef kernel(K: tl.constexpr):\n    tl.static_assert(K % 3 == 0)\n",
+        f"{pin}\n@triton.jit\ndef kernel(K: tl.constexpr):\n    tl.static_assert(K * K == 994009)\n",
     )
     report = check(path)
     assert only_build(report)["status"] == status
     assert bool(faults(report)) == (status == "error")
     assert ("# tileglass: K=" in (only_build(report)["reason"] or "")) == (status == "undetermined")
+
+
+WORKING = {
+    "helper": "@triton.jit\ndef put(p, total, BLOCK):\n    for i in range(4):\n"
+    "        total += tl.load(p + tl.arange(0, BLOCK))\n    tl.store(p + tl.arange(0, BLOCK), total)",
+    "alias": "Const = tl.constexpr\n@triton.jit\ndef kernel(p, B: Const):\n    tl.store(p + tl.arange(0, B), 1)",
+    "wrapped": "@triton.jit\ndef kernel(p, B):\n    tl.store(p + tl.arange(0, B), 1)\n"
+    "kernel[1,](x, tl.constexpr(64))",
+    "switch": "@triton.jit\ndef kernel(p, n, F: tl.constexpr):\n    for i in range(n):\n        if F:\n"
+    "            break\nkernel[1,](x, 8, False)",
+}
+SIZED = "@triton.jit\ndef kernel(p, B: tl.constexpr):\n    tl.store(p + tl.arange(0, B), 1)\n"
+UNSURE = {
+    "set_elsewhere": "N = 0\ndef setup():\n    global N\n    N = 64\nkernel[1,](x, N)",
+    "matched": "def run(k):\n    n = 0\n    match k:\n        case _:\n            n = 64\n    kernel[1,](x, n)",
+    "popped": "def run():\n    sizes = [3, 64]\n    sizes.pop(0)\n    kernel[1,](x, sizes[0])",
+    "caught": "try:\n    import nothing\n    N = 3\nexcept ImportError:\n    N = 64\nkernel[1,](x, N)",
+}
+
+
+def test_working_code_that_looks_wrong_is_no_fault(tmp_path):
+    tuned = "@triton.autotune([triton.Config({'B': 3})] if probe() else [triton.Config({'B': 4})], [])\n"
+    for name, source in (
+        WORKING | {n: SIZED + host for n, host in UNSURE.items()} | {"t": tuned + SIZED}
+    ).items():
+        write(tmp_path / f"{name}.py", source + "\n")
+    report = check(tmp_path, depth="ir")
+    assert faults(report) == []
+    assert {kernel["builds"][0]["status"] for kernel in report["kernels"] if kernel["name"] == "kernel"} == {
+        "ok"
+    }

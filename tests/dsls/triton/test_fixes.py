@@ -66,5 +66,5 @@ def test_it_is_unsafe_when_another_name_holds_the_container():
     ("made", "store"), [("make()", "t[0] = n"), ("(1, 2)", "t[n] = 1"), ("(1, 2)", "t[5] = 1")]
 )
 def test_there_is_no_fix_for_an_unknown_container_or_index(made, store):
-    (finding,) = findings(kernel(made, store, "t"))
+    (finding,) = (f for f in findings(kernel(made, store, "t")) if f.code == "store-not-carried")
     assert finding.fixes == ()

@@ -20,7 +20,8 @@ class Cute:
     package = "nvidia_cutlass_dsl"
     keyword = "cutlass"
     rules = (shadowing.RULE,)
-    shows_passes = False
+    pass_tool: str | None = None
+    function_op: str | None = None
     stages: tuple[str, ...] = ("source", "ptx", "sass")
     how_to_get = (
         "install `nvidia-cutlass-dsl`, and name its interpreter with `--python` or the `python` setting"

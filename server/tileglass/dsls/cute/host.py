@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
-from tileglass.dsls.dtypes import DTYPES, TORCH_DTYPES
+from tileglass.dsls.dtypes import LONG_NAMES, TORCH_DTYPES
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.library import Library
@@ -63,9 +63,9 @@ class CuteLibrary(Library):
             function, arguments = arguments[0], arguments[1:]
         match function.value:
             case Closure(ast.FunctionDef(decorator_list=[*_, last]) as node) if "jit" in ast.unparse(last):
-                return Launch(node, 0, tuple(arguments), keywords, True)
+                return Launch(node, tuple(arguments), keywords, True)
             case Made(place=(_, _)) as instance:
-                return Launch(instance, 0, tuple(arguments), keywords, True)
+                return Launch(instance, tuple(arguments), keywords, True)
         return None
 
     def call(self, name: str, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:
@@ -136,4 +136,4 @@ def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
 
 
 def dtype_value(short: str) -> DType:
-    return DType(next(long for long, known in DTYPES.items() if known == short))
+    return DType(LONG_NAMES[short])

@@ -102,8 +102,8 @@ class CutePlan(Plan):
         )
 
     def obstacle(self, specialization: Specialization) -> str | None:
-        if self.findings:
-            return f"its pin cannot be read: {self.findings[0].message}"
+        if obstacle := super().obstacle(specialization):
+            return obstacle
         if not specialization.target.startswith("sm_"):
             return "CuTe DSL builds only for NVIDIA GPUs"
         if self._launcher is None:
@@ -147,7 +147,15 @@ class CutePlan(Plan):
 
     def pin(self, specialization: Specialization) -> str:
         given = (*specialization.options, *specialization.arguments)
-        return spell_pin({argument.name: argument.value for argument in given if argument.value != STREAM})
+        return spell_pin({a.name: a.value for a in given if a.value != STREAM and _can_be_pinned(a)})
+
+
+def _can_be_pinned(argument: Argument) -> bool:
+    """A pin has no words for strides and alignment, so what the source says of them is left to the source."""
+    array = argument.value
+    if not isinstance(array, Array) or argument.origin is not Origin.SOURCE:
+        return True
+    return array == Array(array.dtype, array.shape)
 
 
 def _certainty(launch: Launch) -> int:

@@ -8,11 +8,7 @@ from tileglass.core import Fix
 from tileglass.flow.analysis import Escape, Flow, Route
 from tileglass.flow.graph import Arm, Region, has_ended, writes_behind
 from tileglass.source import syntax
-from tileglass.source.rewrite import Rewrite, fresh_name
-
-
-class _NoFix(Exception):
-    pass
+from tileglass.source.rewrite import NoFix, Rewrite, fresh_name
 
 
 def terminator_fix(flow: Flow, arm: Arm) -> Fix | None:
@@ -40,12 +36,12 @@ def yield_fix(flow: Flow, escape: Escape, else_keyword: str) -> Fix | None:
     mender = _Mender(flow, region, name)
     try:
         if not all(mender.rewrite.stands_alone(arm.body) for arm in region.arms) or region.kind == "while":
-            raise _NoFix
+            raise NoFix
         if region.kind == "if":
             mender.mend_if(else_keyword)
         else:
             mender.mend_for()
-    except _NoFix:
+    except NoFix:
         return None
     title = f"Yield `{name}` from the `if`" if region.kind == "if" else f"Carry `{name}` through the loop"
     return Fix(title, mender.rewrite.edits(), safe=True)
@@ -65,7 +61,7 @@ class _Mender:
             case [(ast.Call(args=[ast.List() as values]) as call, _)], ast.Expr(last) if last is call:
                 if syntax.length(values) is not None:
                     return values
-        raise _NoFix
+        raise NoFix
 
     def _position(self) -> int | None:
         """Where every arm yields the name already."""
@@ -76,7 +72,7 @@ class _Mender:
 
     def _append(self, values: ast.expr | None, text: str) -> None:
         if not isinstance(values, ast.List):
-            raise _NoFix
+            raise NoFix
         if values.elts:
             self.rewrite.replace(self._text.span(values.elts[-1]).end, f", {text}")
         else:
@@ -94,18 +90,18 @@ class _Mender:
         """Before the op is made, which may be well before its blocks are entered."""
         # `op.result` and unpacking rely on the number of values, which is about to change.
         if any(result.key is None for result in self._region.results):
-            raise _NoFix
+            raise NoFix
         before = self._region.entry.get(self._name)
         writes = writes_behind(before)
         if has_ended(before) or not all(w and w.statement.lineno < self._call.lineno for w in writes):
-            raise _NoFix
+            raise NoFix
 
     def _handle(self) -> str:
         handle = self._region.handle
         if handle is None or any(
             w is not handle and self._region.holds(w.arm) for w in self._flow.writes_of[handle.name]
         ):
-            raise _NoFix
+            raise NoFix
         return handle.name
 
     def _read_back(self, position: int) -> None:
@@ -117,7 +113,7 @@ class _Mender:
         region, name, rewrite = self._region, self._name, self.rewrite
         first, *others = region.arms
         if len({arm.role for arm in region.arms}) != len(region.arms) or first.role != "then":
-            raise _NoFix
+            raise NoFix
         position, old = (
             self._position() if others else None,
             fresh_name(self._flow.function.node, f"old_{name}"),
@@ -130,7 +126,7 @@ class _Mender:
                 rewrite.after_header(arm.node, [f"{rewrite.indent_of(arm.body[0])}{name} = {old}"])
         if self._routes == {Route.SIBLING}:
             if not is_written:
-                raise _NoFix
+                raise NoFix
             return
         if position is None:
             self._require_bound()
@@ -149,11 +145,11 @@ class _Mender:
     def _add_else(self, first: Arm, old: str, position: int, keyword: str) -> None:
         assert isinstance(first.node, ast.With)
         if position or any(k.arg in ("has_else", "hasElse") for k in self._call.keywords):
-            raise _NoFix
+            raise NoFix
         self._add_argument(f"{keyword}=True")
         entering = self._text.of(first.node.items[0].context_expr)
         if "then_block" not in entering:
-            raise _NoFix
+            raise NoFix
         lines = [
             f"{self.rewrite.indent_of(first.node)}with {entering.replace('then_block', 'else_block')}:",
             f"{self.rewrite.indent_of(first.body[0])}{_yield_op(self._flow, self._region)}([{old}])",
@@ -164,7 +160,7 @@ class _Mender:
         region, name, rewrite = self._region, self._name, self.rewrite
         assert region.form
         if len(region.arms) != 1 or "*" in region.form.carried:
-            raise _NoFix
+            raise NoFix
         body, position = region.arms[0], self._position()
         is_new = position is None
         if position is None:
@@ -180,7 +176,7 @@ class _Mender:
             return
         if Route.NEXT_ITERATION in self._routes or is_new:
             if not is_new and getattr(region.form.carried.get(str(position)), "id", None) != name:
-                raise _NoFix
+                raise NoFix
             line = f"{rewrite.indent_of(body.body[0])}{name} = {self._handle()}.inner_iter_args[{position}]"
             rewrite.after_header(body.node, [line])
         if Route.AFTER in self._routes:
@@ -196,7 +192,7 @@ class _Mender:
                 rewrite.replace(self._text.span(node.target).end, f", {name}, {result}")
             case ast.Tuple([_, _, ast.Name(result)]) if len(self._region.form.carried) == 1 and not is_new:
                 if Route.NEXT_ITERATION in self._routes or result == "_":
-                    raise _NoFix
+                    raise NoFix
             case _:
-                raise _NoFix
+                raise NoFix
         rewrite.after(node, [f"{rewrite.indent_of(node)}{name} = {result}"], rank=2)

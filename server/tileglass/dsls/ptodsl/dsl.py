@@ -28,7 +28,8 @@ class PtoDsl:
     name = package = keyword = "ptodsl"
     rules = (refusals.RULE,)
     title = "PTODSL"
-    shows_passes = False
+    pass_tool: str | None = None
+    function_op: str | None = None
     stages: tuple[str, ...] = ("source",)
     how_to_get = (
         "it comes with the release wheels of PTOAS on GitHub and not from PyPI; name its interpreter with "

@@ -12,16 +12,12 @@ from dataclasses import dataclass
 from tileglass.core import Fix
 from tileglass.dsls.ptodsl.short_form import expand
 from tileglass.flow.analysis import Escape, Flow, Route
-from tileglass.flow.graph import Arm, Merge, Region, Source, Write, writes_behind
+from tileglass.flow.graph import Arm, Merge, Region, Source, Write, sources_behind, writes_behind
 from tileglass.flow.values import Stage
 from tileglass.source import syntax
-from tileglass.source.rewrite import Rewrite
+from tileglass.source.rewrite import NoFix, Rewrite
 
 _HANDLE_MEMBERS = {"get", "assign", "then_", "else_", "iv", "update", "final"}
-
-
-class _NoFix(Exception):
-    pass
 
 
 def yield_fix(flow: Flow, escape: Escape) -> Fix | None:
@@ -36,7 +32,7 @@ def yield_fix(flow: Flow, escape: Escape) -> Fix | None:
         for region in flow.graph.regions.values():
             if region.form and (region is outermost or outermost.holds(region.parent)):
                 mender.mend(region)
-    except _NoFix:
+    except NoFix:
         return None
     names = ", ".join(f"`{name}`" for name in mender.names)
     verb = "Yield" if escape.region.kind == "if" else "Carry"
@@ -71,7 +67,7 @@ class _Mender:
         node = region.node
         assert isinstance(node, ast.With)
         if not all(self.rewrite.stands_alone(arm.body) for arm in region.arms):
-            raise _NoFix
+            raise NoFix
         names = list(
             dict.fromkeys(
                 e.write.name for e in sorted(escapes, key=lambda e: self._text.span(e.write.target))
@@ -95,7 +91,7 @@ class _Mender:
         """Renames the handle if a region inside reuses its name, as nested `as br` often do."""
         handle = region.handle
         if handle is None:
-            raise _NoFix
+            raise NoFix
         if not any(
             w.name == handle.name and w is not handle and region.holds(w.arm) for w in self._flow.graph.writes
         ):
@@ -115,7 +111,7 @@ class _Mender:
                     read = self._flow.graph.reads.get(owner)
                     if read and read.source is site.region.handle:
                         if statement not in arm.body or call.args or not all(k.arg for k in call.keywords):
-                            raise _NoFix
+                            raise NoFix
                         return call
         return None
 
@@ -144,10 +140,10 @@ class _Mender:
         types = {value.type for value in found if value.stage is Stage.RUN and value.type}
         literals = {value.type for value in found if value.stage is Stage.COMPILE}
         if len(types) > 1 or not literals <= {"int", "float", None}:
-            raise _NoFix
+            raise NoFix
         if any(value.stage is not Stage.COMPILE for value in found):
             if "float" in literals and any(not name.startswith(("f", "bf")) for name in types):
-                raise _NoFix
+                raise NoFix
             return expression
         return self._constant(expression, "f32" if "float" in literals else "i32")
 
@@ -156,7 +152,7 @@ class _Mender:
             name for name in sorted(self._taken) if self._flow.names.qualified(ast.Name(name)) == "ptodsl.pto"
         )
         if (pto := next(modules, None)) is None:
-            raise _NoFix
+            raise NoFix
         self.chosen_types.add(f"`{dtype}`")
         return f"{pto}.const({expression}, dtype={pto}.{dtype})"
 
@@ -168,14 +164,14 @@ class _Mender:
         if is_short:
             # The short form leaves no room for a second arm.
             if not expand(rewrite, self._flow, region, site.handle):
-                raise _NoFix
+                raise NoFix
         elif [arm.node for arm in region.arms] != node.body or len(node.items) > 1:
-            raise _NoFix
+            raise NoFix
         outer = rewrite.indent_of(node)
         middle = outer + rewrite.unit if is_short else rewrite.indent_of(first.node)
         calls = [self._call(site, arm, "assign") if arm else None for arm in (first, second)]
         if second and (calls[0] is None) != (calls[1] is None):
-            raise _NoFix
+            raise NoFix
         taken = {given.arg or "" for call in calls if call for given in call.keywords}
         direct = self._direct(site, names) if not any(calls) else {}
         yields: tuple[list[str], list[str]] = ([], [])
@@ -200,7 +196,7 @@ class _Mender:
         if not yields[0]:
             return
         if calls[0] and not second:
-            raise _NoFix
+            raise NoFix
         for arm, call, keywords in zip(region.arms, calls, yields, strict=False):
             self._yield(site, arm, call, "assign", keywords, arm in direct)
         if not second:
@@ -215,9 +211,7 @@ class _Mender:
         """Whether anything but the other arm of the same `if` sees what the arms leave."""
         outside = [r.source for r in self._flow.graph.reads.values() if not last.region.holds(r.arm)]
         repeats = [source for source in self._flow.needs if isinstance(source, Merge) and source.repeat]
-        return last in _sources_behind(
-            [*outside, *(m for m in repeats if m.region.holds(last.region.parent))]
-        )
+        return last in sources_behind([*outside, *(m for m in repeats if m.region.holds(last.region.parent))])
 
     def _direct(self, site: _Site, names: list[str]) -> dict[Arm, str]:
         """The arms that end in the one assignment to yield, which can then become the yield itself."""
@@ -240,7 +234,7 @@ class _Mender:
         before = self._before(region, name)
         always = [bool(arm) and self._always_writes(region, arm, name) for arm in (first, second)]
         if before is None and (leaks or not all(always)):
-            raise _NoFix
+            raise NoFix
         if not self._writes(first, name) or (is_direct and is_needed) or (always[1] and not leaks):
             return name
         old = self._fresh(f"old_{name.lstrip('_')}")
@@ -262,7 +256,7 @@ class _Mender:
     def _check_order(self, arms: list[Arm], calls: list[ast.Call | None], name: str) -> None:
         for arm, call in zip(arms, calls, strict=False):
             if call and any(write.statement.lineno > call.lineno for write in self._writes(arm, name)):
-                raise _NoFix
+                raise NoFix
 
     def _yield(
         self, site: _Site, arm: Arm, call: ast.Call | None, method: str, keywords: list[str], replaces: bool
@@ -280,7 +274,7 @@ class _Mender:
         form, body, rewrite = region.form, region.arms[0], self.rewrite
         assert form
         if len(node.items) > 1:
-            raise _NoFix
+            raise NoFix
         item = node.items[0]
         outer, inner = rewrite.indent_of(node), rewrite.indent_of(node.body[0])
         site = _Site(region, node, self._handle(region) if form.carried else self._fresh("loop"))
@@ -291,7 +285,7 @@ class _Mender:
             if (before := self._before(region, name)) is None or not self._is_current(
                 form.call, node, before
             ):
-                raise _NoFix
+                raise NoFix
             self._check_order([body], [call], name)
             key, is_carried = self._key(name, [form.call, call], set(form.carried))
             opening.append(f"{inner}{name} = {site.handle}.{key}")
@@ -300,7 +294,7 @@ class _Mender:
             if not is_carried:
                 written = self._writes(body, name)
                 if any(w.value.stage is Stage.COMPILE and w.expression for w in written):
-                    raise _NoFix
+                    raise NoFix
                 self._typed([before, *written], name)
                 initial.append(f"{key}={self._typed([before], name)}")
                 updates.append(f"{key}={name}")
@@ -321,7 +315,7 @@ class _Mender:
         self, site: _Site, item: ast.withitem, initial: list[str], opening: list[str], indent: str
     ) -> None:
         if not isinstance(item.context_expr, ast.Call):
-            raise _NoFix
+            raise NoFix
         carry = f".carry({', '.join(initial)})"
         end = self._text.span(item.context_expr).end
         if item.optional_vars:
@@ -330,15 +324,6 @@ class _Mender:
             self.rewrite.replace(self._text.span(item.optional_vars), site.handle)
         else:
             self.rewrite.replace(end, f"{carry} as {site.handle}")
-
-
-def _sources_behind(pending: list[Source | None]) -> set[Source | None]:
-    found: set[Source | None] = set()
-    while pending:
-        if (current := pending.pop()) not in found:
-            found.add(current)
-            pending += current.inputs if isinstance(current, Merge) else []
-    return found
 
 
 def _is_bound(source: Source | None, seen: set[Source], inside: Arm | None = None) -> bool:

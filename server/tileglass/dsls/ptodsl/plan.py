@@ -36,9 +36,6 @@ class PtoPlan(Plan):
             for number, pins in enumerate(self._pins)
         ]
 
-    def obstacle(self, specialization: Specialization) -> str | None:
-        return f"its pin cannot be read: {self.findings[0].message}" if self.findings else None
-
     def blame(self, build: Build) -> Blame:
         return blame_trace(build, self.slice, (), "")
 

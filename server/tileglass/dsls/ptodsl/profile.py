@@ -210,12 +210,7 @@ class PtoProfile(Profile):
                     f"`pto.yield_` yields nothing from `pto.{region.kind}_`. Use the handle's `{method}`",
                 )
                 return
-        handle = region.handle
-        is_handed_on = handle and any(
-            not isinstance(flow.parents.get(read.node), ast.withitem | ast.Attribute)
-            for read in flow.reads_of(handle)
-        )
-        if handle is None or is_handed_on or any("*" in values for _, _, values in calls):
+        if region.handle is None or flow.is_handed_on(region) or any("*" in values for _, _, values in calls):
             return
         keys = {
             role: {k for arm, _, values in calls if arm.role == role for k in values}
@@ -228,7 +223,7 @@ class PtoProfile(Profile):
                 yield Fault(
                     region.node,
                     f"this loop carries `{missing[0]}`, "
-                    f"and PTODSL fails without `{handle.name}.update({missing[0]}=...)`",
+                    f"and PTODSL fails without `{region.handle.name}.update({missing[0]}=...)`",
                 )
         elif missing := sorted(keys["then"] ^ keys["else"]):
             call = next(call for _, call, values in calls if missing[0] in values)

@@ -50,7 +50,9 @@ def blame(
     anchors = Anchors(cut, kernel.module)
     frames = [anchor for location in failure.frames if (anchor := anchors.find(location))]
     undefined = _UNDEFINED.search(failure.message)
-    mentioned = set().union(*(_inflow(frame) for frame in frames)) if frames else _mentioned(cut)
+    mentioned = (
+        set().union(*(_inflow(frame) for frame in frames)) if frames else set(re.findall(r"\w+", cut.code))
+    )
     if undefined:
         mentioned = {undefined[1]}
     elif frames and _INTRINSIC.search(failure.message):
@@ -58,8 +60,7 @@ def blame(
     unresolved = {**build.unresolved, **cut.unresolved}
     by_guess = _blame_guesses(build.specialization, failure, kernel, frames, candidates, is_surely_entry)
     if missing := sorted(mentioned & unresolved.keys() - {kernel.name}):
-        why = f"`{missing[0]}` could not be worked out: {unresolved[missing[0]]}"
-        return Blame(why, () if undefined else by_guess.retries)
+        return Blame.of_missing(missing[0], unresolved[missing[0]], () if undefined else by_guess.retries)
     if _OTHER_GPU[build.specialization.target.startswith("sm_")].search(failure.message):
         return Blame("it seems to be written for another GPU; choose that as the target")
     if "builds do not import torch" in failure.message:
@@ -99,17 +100,13 @@ def _blame_guesses(
         for changes in (*_suggested(failure, suspects, values), *_changes(others, values))
     ]
     pins = ", ".join(f"{name}={values[name]!r}" for name in suspects[:4] if name in values)
-    listed = ", ".join(f"`{name}`" for name in suspects[:4]) + (" and more" if len(suspects) > 4 else "")
-    advice = f"; to settle it, put the right values in a comment above the kernel: `# tileglass: {pins}`"
     only_pointers = all(isinstance(values.get(name), Pointer) for name in suspects)
     is_provable = (
         failure.in_front_end
         and not _DEPENDS_ON_TYPES.search(failure.message)
         and (only_pointers or (is_surely_entry and not _may_need_sizes(failure, kernel, suspects)))
     )
-    return Blame(
-        f"it may rest on the guess for {listed}{advice if pins else ''}", retries[:_MOST_RETRIES], is_provable
-    )
+    return Blame.of_guesses(suspects, pins, retries[:_MOST_RETRIES], is_provable)
 
 
 def _may_need_sizes(failure: Failure, kernel: Function, suspects: list[str]) -> bool:
@@ -150,10 +147,6 @@ def _changes(
     by_kind = sorted(others, key=lambda name: (not isinstance(values.get(name), bool), name in pointers))
     for rank in range(max(map(len, others.values()))):
         yield from ({name: others[name][rank]} for name in by_kind if rank < len(others[name]))
-
-
-def _mentioned(cut: Slice) -> set[str]:
-    return {name for chunk in cut.chunks.values() for name in re.findall(r"\w+", chunk.code)}
 
 
 def _inflow(anchor: Anchor) -> set[str]:

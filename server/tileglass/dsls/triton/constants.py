@@ -55,7 +55,7 @@ def _origin(source: Source, note: str) -> tuple[tuple[ast.expr | ast.arg | ast.s
 
 def _gets_no_value(flow: Flow, merge: Merge, writes: list[Write]) -> Fault | None:
     write = next((w for w in writes if w.value.type in _NO_VALUE and w in merge.inputs), None)
-    if write is None or is_constexpr(getattr(write.statement, "annotation", None)):
+    if write is None or is_constexpr(getattr(write.statement, "annotation", None), flow.names):
         return None
     return Fault(
         write.target,
@@ -84,7 +84,7 @@ def _held_no_value(
 
 
 def _held_constexpr(flow: Flow, region: Region, before: Source, write: Write) -> Fault | None:
-    if is_constexpr(getattr(write.statement, "annotation", None)):
+    if is_constexpr(getattr(write.statement, "annotation", None), flow.names):
         return None
     name = write.name
     message = (

@@ -18,7 +18,8 @@ class Triton:
     name = package = keyword = "triton"
     title = "Triton"
     rules = RULES
-    shows_passes = True
+    pass_tool: str | None = "triton-opt"
+    function_op: str | None = "tt.func"
     stages: tuple[str, ...] = ("source", "ttir", "ttgir", "llir", "ptx", "sass", "amdgcn")
     how_to_get = "install `triton`, and name its interpreter with `--python` or the `python` setting"
 
@@ -32,19 +33,22 @@ class Triton:
             for function in module.functions.values()
             if jit_decorator(function) or implied_jit(function)
         ]
-        entries = entry_kernels(module, jitted)
+        entries = entry_kernels(jitted)
         return [Traced(f, self, _kind(f, entries, len(jitted)), f in entries) for f in jitted]
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
-        return TritonProfile(names, release, is_launched=kind == "launched")
+        return TritonProfile(names, release, kind)
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
         return TritonPlan(kernel, project, mentions)
 
 
 def _kind(function: Function, entries: set[Function], jitted: int) -> str:
-    """What nothing here calls may yet be a helper of another file's, which passes it constants."""
-    is_plainly_kernel = "kernel" in function.name or "program_id" in function.source or is_launched(function)
-    return (
-        "launched" if function in entries and (is_plainly_kernel or len(entries) == jitted <= 2) else "called"
-    )
+    """What nothing here calls may yet be a helper of another file's, which passes it constants and blocks."""
+    if function not in entries:
+        return "called"
+    if "kernel" in function.name or "program_id" in function.source or is_launched(function):
+        return "launched"
+    path = function.module.path
+    is_sketch = len(entries) == jitted <= 2 and not (path and path.with_name("__init__.py").exists())
+    return "sketched" if is_sketch else "called"

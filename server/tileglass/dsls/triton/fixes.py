@@ -11,13 +11,9 @@ from tileglass.flow.graph import Source, Write, around, writes_behind
 from tileglass.flow.values import Stage
 from tileglass.source import syntax
 from tileglass.source.records import record_fields
-from tileglass.source.rewrite import needs_parentheses, operator_of
+from tileglass.source.rewrite import NoFix, needs_parentheses, operator_of
 
 _HOLE = "\0"
-
-
-class _NoFix(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ def rebuild_fix(flow: Flow, store: Write) -> Fix | None:
     for statement, writes in stores.items():
         try:
             edits += _rewrite(flow, statement, writes)
-        except _NoFix:
+        except NoFix:
             if statement is store.statement:
                 return None
     return Fix(
@@ -65,13 +61,13 @@ def rebuild_fix(flow: Flow, store: Write) -> Fix | None:
 def _rewrite(flow: Flow, statement: ast.stmt, writes: list[Write]) -> list[Edit]:
     text, name = flow.text, writes[0].name
     if not isinstance(statement, ast.Assign | ast.AugAssign) or len(syntax.targets(statement)) != len(writes):
-        raise _NoFix
+        raise NoFix
     made = _constructions(writes[0].previous)
     whole = text.span(statement)
     target = statement.target if isinstance(statement, ast.AugAssign) else statement.targets[-1]
     if target is not writes[0].target:
         if "#" in text.between(whole) or not all(write.expression for write in writes):
-            raise _NoFix
+            raise NoFix
         changes = [(_steps(w.target), text.of(w.expression)) for w in writes if w.expression]
         return [Edit(whole, f"{name} = {_rebuilt(flow, name, made, changes)}")]
     before, after = _rebuilt(flow, name, made, [(_steps(target), _HOLE)]).split(_HOLE)
@@ -103,7 +99,7 @@ def _constructions(source: Source | None) -> list[ast.expr]:
             elif write.expression:
                 found.append(write.expression)
             else:
-                raise _NoFix
+                raise NoFix
     return found
 
 
@@ -112,7 +108,7 @@ def _rebuilt(
 ) -> str:
     if any(not steps for steps, _ in changes):
         if len(changes) > 1:
-            raise _NoFix
+            raise NoFix
         return changes[0][1]
     layout = _layout(flow, made)
     positions = [_position(steps[0], layout) for steps, _ in changes]
@@ -135,7 +131,7 @@ def _layout(flow: Flow, made: list[ast.expr]) -> _Layout:
         return layouts.pop()
     if layouts and all(layout.opening in "([" for layout in layouts):
         return _Layout("(", ")", None)
-    raise _NoFix
+    raise NoFix
 
 
 def _layout_of(flow: Flow, made: ast.expr) -> _Layout:
@@ -152,19 +148,19 @@ def _layout_of(flow: Flow, made: ast.expr) -> _Layout:
             return _Layout(inner.opening, inner.closing, None)
         case ast.Call(ast.Name(name)) if fields := flow.names.ask(record_fields, name):
             return _Layout(f"{name}(", ")", tuple(f".{field}" for field in fields))
-    raise _NoFix
+    raise NoFix
 
 
 def _position(step: ast.Attribute | ast.Subscript, layout: _Layout) -> int | None:
     members = layout.members or ()
     if isinstance(step, ast.Attribute):
         if f".{step.attr}" not in members:
-            raise _NoFix
+            raise NoFix
         return members.index(f".{step.attr}")
     if (index := _literal(step.slice)) is None or layout.members is None:
         return None
     if not -len(members) <= index < len(members):
-        raise _NoFix
+        raise NoFix
     return index % len(members)
 
 
@@ -181,7 +177,7 @@ def _element(made: ast.expr, position: int, member: str) -> ast.expr:
     elements = made.elts if isinstance(made, ast.Tuple | ast.List) else getattr(made, "args", [])
     found = elements[position] if position < len(elements) else syntax.keyword(made, member[1:])
     if found is None:
-        raise _NoFix
+        raise NoFix
     return found
 
 
@@ -193,13 +189,13 @@ def _spliced(
         case [([ast.Subscript(slice=index)], new)] if layout.opening in "([":
             pass
         case _:
-            raise _NoFix
+            raise NoFix
     middle = f"({new},)" if layout.opening == "(" else f"[{new}]"
     if (number := _literal(index)) is not None:
         head, tail = (f"{old}[:{number}] + " if number else ""), f" + {old}[{number + 1}:]"
         return head + middle + (tail if number != -1 else "")
     if not _counts_up_from_zero(flow, index):
-        raise _NoFix
+        raise NoFix
     return f"{old}[:{flow.text.of(index)}] + {middle} + {old}[{flow.text.of(index)} + 1:]"
 
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
 from tileglass.dsls.dtypes import DTYPES
-from tileglass.dsls.triton.language import is_constexpr
 from tileglass.dsls.triton.usage import UNROLLED, Usage, Use
 from tileglass.source.values import UNKNOWN, Known, Tensor
 
@@ -52,13 +51,13 @@ def _single(
 ) -> list[ArgumentValue]:
     name, uses = parameter.arg, usage.of(parameter.arg)
     is_pointer = is_tensor or Use.POINTER in uses or (uses <= {Use.INTEGER} and _POINTER_NAME.search(name))
-    if is_pointer and not is_constexpr(parameter.annotation):
+    if is_pointer and name not in usage.constexprs:
         first = "i32" if Use.HOLDS_INTEGERS in uses else "fp16" if usage.has_dot else "fp32"
         first = next((dtype for use, dtype in _HELD.items() if use in uses), first)
         compared = [DTYPES[choice.name] for choice in choices if isinstance(choice, DType)]
         return [Pointer(dtype) for dtype in dict.fromkeys((first, *compared, *_POINTEES))]
     is_float = Use.INTEGER not in uses and (Use.FLOAT in uses or bool(_FLOAT_NAME.search(name)))
-    if is_constexpr(parameter.annotation):
+    if name in usage.constexprs:
         return _constants(name, uses, block_size(usage), choices, is_float)
     annotation = ast.unparse(parameter.annotation).rpartition(".")[2] if parameter.annotation else ""
     if DTYPES.get(annotation, "").startswith(("fp", "bf")) or annotation == "float":

@@ -88,7 +88,7 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
     def evaluate(expression: ast.expr) -> Known:
         return evaluator.evaluate(kernel.module, expression)
 
-    is_tuned, configs, heuristics = False, list[Made](), {}
+    is_tuned, configs, heuristics = False, list[tuple[Made, bool]](), {}
     for name, decorator in kernel.decorators:
         first = decorator.args[0] if isinstance(decorator, ast.Call) and decorator.args else None
         if name == "triton.heuristics" and (table := first or syntax.keyword(decorator, "values")):
@@ -96,8 +96,8 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
             heuristics.update(known.value if isinstance(known.value, dict) else {})
         elif listed := syntax.keyword(decorator, "configs") or (first if name == "triton.autotune" else None):
             is_tuned, known = True, evaluate(listed)
-            made = [item.value for item in known.value] if isinstance(known.value, tuple) else []
-            configs = [item for item in made if isinstance(item, Made)]
+            items = known.value if isinstance(known.value, tuple) else ()
+            configs = [(item.value, item.certain) for item in items if isinstance(item.value, Made)]
     launches = [
         launch
         for statement in mentions.callers(kernel.name)
@@ -110,8 +110,8 @@ def read_host(kernel: Function, evaluator: Evaluator, mentions: Mentions) -> Hos
     given = {**dict(zip(names, best.arguments, strict=False)), **best.keywords} if best else None
     defaults = {name: evaluate(value) for name, value in syntax.defaults(kernel.node).items()}
     text = kernel.module.text
-    places = [text.span(c.place[1]) if c.place and c.place[0] is kernel.module else None for c in configs]
-    values = [_hooked(_config(config), given or {}, evaluator) for config in configs]
+    places = [text.span(c.place[1]) if c.place and c.place[0] is kernel.module else None for c, _ in configs]
+    values = [_hooked(_config(*config), given or {}, evaluator) for config in configs]
     return Host(given, best is None or best.complete, is_tuned, values, places, heuristics, defaults)
 
 
@@ -125,10 +125,11 @@ def _hooked(config: dict[str, Known], launch: dict[str, Known], evaluator: Evalu
     return config | copies
 
 
-def _config(made: Made) -> dict[str, Known]:
+def _config(made: Made, is_certain: bool) -> dict[str, Known]:
     keywords = {**dict(zip(("kwargs", *OPTIONS[:3]), made.arguments, strict=False)), **made.keywords}
     constants = keywords.pop("kwargs", UNKNOWN).value
-    return {**keywords, **(constants if isinstance(constants, dict) else {})}
+    values = {**keywords, **(constants if isinstance(constants, dict) else {})}
+    return {name: known.doubted(is_certain) for name, known in values.items()}
 
 
 def _informativeness(launch: Launch) -> int:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from tileglass.dsls.dtypes import DTYPES
-from tileglass.dsls.triton.language import is_constexpr, member
+from tileglass.dsls.triton.language import member
 from tileglass.flow.values import (
     BOOL,
     COMPILE_TIME,
@@ -35,9 +35,9 @@ def outside(name: str) -> Value:
     return DTYPE._replace(constant=TYPES.get(known)) if (known := member(name)) in DTYPES else COMPILE_TIME
 
 
-def assigned(value: Value, annotation: ast.expr | None = None) -> Value:
+def assigned(value: Value, is_constant: bool = False) -> Value:
     """A plain local turns a number into a tensor, and keeps None or a dtype as it is."""
-    if value.stage is not Stage.COMPILE or (annotation and is_constexpr(annotation)):
+    if value.stage is not Stage.COMPILE or is_constant:
         return value
     match value.type, value.constant:
         case "int", number:

@@ -7,7 +7,8 @@ import re
 from functools import lru_cache
 
 from tileglass.source import syntax
-from tileglass.source.module import Function, Module
+from tileglass.source.module import Function, Module, Scope
+from tileglass.source.names import Names
 
 _JIT = {"triton.jit", "triton.runtime.jit", "triton.runtime.jit.jit", "triton.experimental.gluon.jit"}
 _LANGUAGES = ("triton.language.core.", "triton.language.", "triton.experimental.gluon.language.")
@@ -22,8 +23,10 @@ def member(name: str | None) -> str | None:
     return next((name.removeprefix(p) for p in _LANGUAGES if name and name.startswith(p)), None)
 
 
-def is_constexpr(annotation: ast.expr | None) -> bool:
-    """By its spelling, as Triton does for annotations that are strings."""
+def is_constexpr(annotation: ast.expr | None, names: Names | Scope) -> bool:
+    """Through an alias; or by its spelling, as Triton does for annotations that are strings."""
+    if isinstance(annotation, ast.Name):
+        return "constexpr" in (names.qualified(annotation) or annotation.id)
     if isinstance(annotation, ast.Attribute):
         return "constexpr" in annotation.attr
     return annotation is not None and "constexpr" in ast.unparse(annotation)
@@ -74,7 +77,7 @@ def launch_name(function: Function) -> str:
     return function.module.remembered(_jitted_by_call).get(function.name, (function.name,))[0]
 
 
-def entry_kernels(module: Module, jitted: list[Function]) -> set[Function]:
+def entry_kernels(jitted: list[Function]) -> set[Function]:
     """The jit functions that are launched or tuned here, or that nothing suggests are helpers."""
     called = set().union(*(syntax.words(f.source) - {f.name} for f in jitted))
 

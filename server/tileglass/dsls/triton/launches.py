@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from tileglass.core import Related
 from tileglass.dsls.triton.host import TritonLibrary
+from tileglass.dsls.triton.language import is_constexpr
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.helpers import Home
 from tileglass.source.launch_sites import LaunchSite, definitions_behind, launch_sites
+from tileglass.source.module import Function
 
 
 class Passed(NamedTuple):
@@ -28,22 +30,31 @@ def _arguments(home: Home, parameter: str) -> list[tuple[ast.expr | None, Launch
     return [(syntax.argument(site.call, names.index(parameter), parameter), site) for site in ours]
 
 
-def always_constant(home: Home, _: None) -> frozenset[str]:
-    """The parameters for which every launch passes None or 1, which Triton turns into constexprs."""
-    function = home.function
-    sites = function.module.remembered(launch_sites).get(function.name, [])
+def _passed(function: Function) -> list[dict[str, ast.expr]]:
     names = [each.arg for each in syntax.parameters(function.node)]
+    calls = (site.call for site in function.module.remembered(launch_sites).get(function.name, []))
+    return [
+        dict(zip(names, syntax.positional(call), strict=False))
+        | {k.arg: k.value for k in call.keywords if k.arg}
+        for call in calls
+    ]
 
-    def constants(call: ast.Call) -> set[str]:
-        given = [
-            *zip(names, syntax.positional(call), strict=False),
-            *((k.arg, k.value) for k in call.keywords),
-        ]
-        return {
-            name for name, v in given if name and type(v) is ast.Constant and repr(v.value) in ("None", "1")
-        }
 
-    return frozenset(set.intersection(*(constants(site.call) for site in sites))) if sites else frozenset()
+def wrapped(function: Function) -> set[str]:
+    """The parameters for which a launch passes `tl.constexpr(...)`."""
+    given = ((name, value) for each in _passed(function) for name, value in each.items())
+    return {
+        n for n, value in given if isinstance(value, ast.Call) and is_constexpr(value.func, function.outer)
+    }
+
+
+def always_constant(home: Home, _: None) -> frozenset[str]:
+    """The wrapped parameters, and those for which every launch passes None or 1, which become constexprs."""
+    literal = [
+        {name for name, v in each.items() if type(v) is ast.Constant and repr(v.value) in ("None", "1")}
+        for each in _passed(home.function)
+    ]
+    return frozenset(wrapped(home.function).union(set.intersection(*literal) if literal else ()))
 
 
 def integers_passed(home: Home, parameter: str) -> tuple[Passed, ...]:

@@ -26,13 +26,14 @@ from tileglass.core import (
     Specialization,
 )
 from tileglass.dsls.dsl import Blame, Plan
-from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.dtypes import LONG_NAMES
 from tileglass.dsls.pins import read_pins, spell_pin
 from tileglass.dsls.triton import guesses
 from tileglass.dsls.triton.assertions import satisfying
 from tileglass.dsls.triton.blame import blame
 from tileglass.dsls.triton.host import OPTIONS, TritonLibrary, argument_value, read_host
-from tileglass.dsls.triton.language import implied_jit, is_constexpr, jit_decorator
+from tileglass.dsls.triton.language import implied_jit, jit_decorator
+from tileglass.dsls.triton.launches import wrapped
 from tileglass.dsls.triton.script import compile_call
 from tileglass.dsls.triton.usage import Use, read_usage
 from tileglass.source import syntax
@@ -63,6 +64,8 @@ class TritonPlan(Plan):
             if jit_decorator(f) or implied_jit(f)
         }
         self._usage = read_usage(kernel, helpers)
+        self.constants = sorted(wrapped(kernel) - self._usage.constexprs)
+        self._usage.constexprs.update(self.constants)
         self._evaluator = Evaluator(project, TritonLibrary(guesses.block_size(self._usage)))
         self._host = read_host(kernel, self._evaluator, mentions)
         self.is_tuned = self._host.is_tuned
@@ -76,10 +79,9 @@ class TritonPlan(Plan):
         return [self._specialize(pin, config, target) for pin in range(len(self._pins)) for config in numbers]
 
     def script(self, specialization: Specialization) -> str:
-        constexprs = [
-            name for name, parameter in self._parameters.items() if is_constexpr(parameter.annotation)
-        ]
-        return as_script(self.slice) + compile_call(self._kernel.name, specialization, constexprs)
+        is_gluon = "gluon" in "".join(name or "" for name, _ in self._kernel.decorators)
+        call = compile_call(self._kernel.name, specialization, self._usage.constexprs, is_gluon)
+        return as_script(self.slice) + call
 
     def tuner_skips(self, build: Build) -> bool:
         is_refused = build.failure is not None and build.failure.message.startswith(
@@ -121,11 +123,9 @@ class TritonPlan(Plan):
         )
 
     def obstacle(self, specialization: Specialization) -> str | None:
-        if self.findings:
-            return f"its pin cannot be read: {self.findings[0].message}"
         if self._kernel.node.args.vararg:
             return f"it takes `*{self._kernel.node.args.vararg.arg}`"
-        return None
+        return super().obstacle(specialization)
 
     def _guesses(self, parameter: ast.arg) -> list[ArgumentValue]:
         choices = []
@@ -174,11 +174,11 @@ class TritonPlan(Plan):
         return not known.certain or bool(known.value)
 
     def _argument(self, name: str, pins: Pins, known: Known, evidence: str) -> Argument:
-        wants_constant = is_constexpr(self._parameters[name].annotation)
+        wants_constant = name in self._usage.constexprs
         if name in pins:
             pinned = pins[name]
             if wants_constant and isinstance(pinned, Scalar):
-                pinned = DType(next(long for long, short in DTYPES.items() if short == pinned.dtype))
+                pinned = DType(LONG_NAMES[pinned.dtype])
             return Argument(name, pinned, Origin.PINNED, "pin")
         guess = self._candidates[name][0]
         with contextlib.suppress(LookupError):
@@ -217,7 +217,7 @@ def _as_known(argument: Argument, evidence: dict[str, tuple[Known, str]]) -> Kno
         given = evidence.get(argument.name, (UNKNOWN, ""))[0]
         if isinstance(given.value, Tensor) and argument.origin is not Origin.PINNED:
             return given
-        dtype = next(long for long, short in DTYPES.items() if short == argument.value.dtype)
+        dtype = LONG_NAMES[argument.value.dtype]
         return Known(Tensor(Known(Symbol(f"torch.{dtype}"), certain)), certain)
     is_plain = isinstance(argument.value, int | float | str | None)
     return Known(argument.value, certain) if is_plain else UNKNOWN

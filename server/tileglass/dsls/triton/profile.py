@@ -35,10 +35,10 @@ class TritonProfile(Profile):
     finds_globals = True
     checks_types = True
 
-    def __init__(self, names: Names, release: Release | None, is_launched: bool) -> None:
+    def __init__(self, names: Names, release: Release | None, kind: str) -> None:
         super().__init__(names)
         self.release = min(release or NEWEST, NEWEST)
-        self.is_launched = is_launched
+        self.is_launched, self._is_sketch = kind == "launched", kind == "sketched"
         self.title = f"Triton {self.release[0]}.{self.release[1]}"
         # Since then it yields the names whose IR values differ, and before, those that are assigned.
         self.compares_values = self.leaks_comprehensions = self.release >= (3, 5)
@@ -49,10 +49,12 @@ class TritonProfile(Profile):
         return f"What {self.title} would make of it"
 
     def parameter(self, parameter: ast.arg, given: Value) -> Value:
-        if parameter.annotation and is_constexpr(parameter.annotation):
+        if is_constexpr(parameter.annotation, self.names):
             return INT if _SIZE_NAME.fullmatch(parameter.arg) else COMPILE_TIME
         if self.is_launched:
             return UNKNOWN if parameter.arg in self.names.ask(always_constant, None) else inference.SCALAR
+        if self._is_sketch and parameter.arg.islower():
+            return Value(Stage.RUN)
         # Another caller may well pass a tensor where this file passes a constant.
         return given._replace(constant=None) if given.stage is Stage.RUN else UNKNOWN
 
@@ -79,7 +81,7 @@ class TritonProfile(Profile):
         return Value(stage, "i1", shape) if stage is Stage.RUN else UNKNOWN
 
     def assigned(self, value: Value, annotation: ast.expr | None) -> Value:
-        return inference.assigned(value, annotation)
+        return inference.assigned(value, is_constexpr(annotation, self.names))
 
     def carried(self, value: Value, region: Region) -> Value:
         if value.type in CONTAINERS:
@@ -173,6 +175,8 @@ class TritonProfile(Profile):
 
     def exit(self, flow: Flow, site: Site) -> str | None:
         match site.statement:
+            case ast.Break() | ast.Continue() if _is_behind_a_switch(flow, site):
+                return None
             case ast.Break():
                 return f"is not supported by {self.title}. Put a flag in the condition of a `while`"
             case ast.Continue():
@@ -224,6 +228,14 @@ class TritonProfile(Profile):
 
     def counts_down(self, region: Region, step: Value) -> bool:
         return step.stage is not Stage.RUN
+
+
+def _is_behind_a_switch(flow: Flow, site: Site) -> bool:
+    """Whether an `if` on constexpr parameters alone may keep a statement from ever being compiled."""
+    regions = (arm.region for arm in around(site.arm) if arm.region.stage is not Stage.RUN)
+    tests = (region.node.test for region in regions if isinstance(region.node, ast.If))
+    locals_ = flow.function.scope.bindings.keys()
+    return any(locals_.isdisjoint(syntax.names_in(test)) for test in tests)
 
 
 def _is_steady(flow: Flow, size: str) -> bool:

@@ -6,8 +6,16 @@ from collections.abc import Collection
 
 from tileglass.core import ArgumentValue, Array, Pointer, Scalar, Specialization
 
+_SOURCES = {
+    False: "from triton.compiler import ASTSource",
+    True: "from triton.experimental.gluon._runtime import GluonASTSource as ASTSource",
+}
+"""By whether the kernel is Gluon's."""
 
-def compile_call(kernel: str, specialization: Specialization, constexprs: Collection[str]) -> str:
+
+def compile_call(
+    kernel: str, specialization: Specialization, constexprs: Collection[str], is_gluon: bool
+) -> str:
     values = {argument.name: argument.value for argument in specialization.arguments}
     signature = {name: "constexpr" if name in constexprs else _kind(value) for name, value in values.items()}
     constants = {name: value for name, value in values.items() if signature[name] == "constexpr"}
@@ -17,10 +25,11 @@ def compile_call(kernel: str, specialization: Specialization, constexprs: Collec
     name = specialization.target
     target = ("cuda", int(name[3:]), 32) if name.startswith("sm_") else ("hip", name, 64)
     return (
-        "import triton\nimport triton.language as tl\nfrom triton.backends.compiler import GPUTarget\n\n"
+        "from math import inf, nan\n\nimport triton\nimport triton.language as tl\n"
+        f"from triton.backends.compiler import GPUTarget\n{_SOURCES[is_gluon]}\n\n"
         f"signature = {signature!r}\nconstants = {constants!r}\n"
         f"hints = {{(i,): [['tt.divisibility', 16]] for i in {aligned!r}}}\n"
-        f"source = triton.compiler.ASTSource({kernel}, signature, constants, hints)\n"
+        f"source = ASTSource({kernel}, signature, constants, hints)\n"
         f"options = { {option.name: option.value for option in specialization.options}!r}\n"
         f"triton.compile(source, target=GPUTarget{target!r}, options=options)\n"
     )

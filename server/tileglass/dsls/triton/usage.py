@@ -60,6 +60,7 @@ class Usage:
     choices: dict[str, list[ast.expr]] = field(default_factory=dict)
     assertions: list[ast.expr] = field(default_factory=list)
     lengths: dict[str, int] = field(default_factory=dict)
+    constexprs: set[str] = field(default_factory=set)
     has_dot: bool = False
     has_tiles: bool = False
     has_program_id: bool = False
@@ -80,7 +81,9 @@ class _Reader:
         self._done = done
         self._usage = done[function] = Usage()
         self._parameters = function.scope.arguments
-        self._constants = {p.arg for p in syntax.parameters(function.node) if is_constexpr(p.annotation)}
+        self._usage.constexprs = {
+            p.arg for p in syntax.parameters(function.node) if is_constexpr(p.annotation, function.outer)
+        }
         self._values: dict[str, list[ast.expr]] = {}
         for statement in syntax.statements(function.node.body):
             for target, value in _assignments(statement):
@@ -266,7 +269,7 @@ class _Reader:
         """The parameters that an address can start from."""
         match address:
             case ast.Name(name) if name in self._parameters:
-                return [] if name in self._constants else [name]
+                return [] if name in self._usage.constexprs else [name]
             case ast.Name(name) if name not in seen:
                 seen.add(name)
                 # What `p += step` adds is the pointer only if `p` began as an offset.

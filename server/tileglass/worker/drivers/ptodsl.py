@@ -12,7 +12,7 @@ import ptodsl.pto  # noqa: F401
 
 from .. import tracing
 from ..channel import Channel
-from ..protocol import ErrorReport, KernelJob, Place
+from ..protocol import ErrorReport, KernelJob, Place, error_report
 from ..slices import SliceImporter
 
 
@@ -54,7 +54,7 @@ def _describe(error: Exception, importer: SliceImporter) -> ErrorReport:
         or _rewritten(error, importer)
     )
     message = f"{type(error).__name__}: {error}".removesuffix(": ").partition("\n note:")[0]
-    return {"message": tracing.without_places(message), "frames": frames, "in_front_end": True, "notes": []}
+    return error_report(tracing.without_places(message), frames, in_front_end=True)
 
 
 def _rewritten(error: Exception, importer: SliceImporter) -> list[Place]:

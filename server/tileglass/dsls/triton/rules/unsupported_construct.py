@@ -69,7 +69,9 @@ def _assignments(flow: Flow, profile: TritonProfile) -> Iterator[Fault]:
         if write.arm is None or write.binder != "assignment":
             continue
         loops = [arm.region for arm in around(write.arm) if arm.role == "body"]
-        if isinstance(write.statement, ast.AnnAssign) and is_constexpr(write.statement.annotation):
+        if isinstance(write.statement, ast.AnnAssign) and is_constexpr(
+            write.statement.annotation, flow.names
+        ):
             if _is_declared_again(flow, write):
                 yield Fault(
                     write.target,

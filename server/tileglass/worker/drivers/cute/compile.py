@@ -18,7 +18,7 @@ from cutlass.cutlass_dsl import CuTeDSL
 
 from ... import tracing
 from ...channel import Channel
-from ...protocol import DISASSEMBLER, ErrorReport, KernelJob
+from ...protocol import DISASSEMBLER, ErrorReport, KernelJob, error_report
 from ...slices import SliceImporter
 from . import arguments, binary
 
@@ -105,9 +105,4 @@ def _describe(error: BaseException, importer: SliceImporter, has_traced: bool) -
     first = re.split(r"\n\s*(?:-->|= |\||\d+ \|)", text.strip())[0]
     is_own = type(error).__module__.startswith("cutlass")
     message = re.sub(r"^error(\[\w+\])?: ", "", first) if is_own else f"{type(error).__name__}: {first}"
-    return {
-        "message": tracing.without_places(message)[:600],
-        "frames": frames,
-        "in_front_end": not has_traced,
-        "notes": [],
-    }
+    return error_report(tracing.without_places(message)[:600], frames, in_front_end=not has_traced)

@@ -8,7 +8,7 @@ from mlir import ir
 from mlir.dialects import arith, func, scf  # noqa: F401
 
 from ...channel import Channel
-from ...protocol import ModelJob, ModelOp
+from ...protocol import ModelJob, ModelOp, error_report
 
 MODEL_FILE = "kernel"
 
@@ -23,16 +23,7 @@ def run(job: ModelJob, channel: Channel) -> None:
         first = error.error_diagnostics[0]
         places = [_line(d.location) for d in (first, *first.notes[-1:])]
         frames = [(MODEL_FILE, line, None, None) for line in places if line]
-        channel.send(
-            {
-                "error": {
-                    "message": first.message,
-                    "frames": list(frames),
-                    "in_front_end": False,
-                    "notes": [],
-                }
-            }
-        )
+        channel.send({"error": error_report(first.message, frames)})
     text = module.operation.get_asm(enable_debug_info=True, use_name_loc_as_prefix=True, assume_verified=True)
     channel.send({"ir": {"model": text}})
 

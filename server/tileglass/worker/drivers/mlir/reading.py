@@ -7,7 +7,7 @@ from typing import Any
 
 from mlir import ir
 
-from ...protocol import BlockReport, ErrorReport, OpReport, Place
+from ...protocol import BlockReport, ErrorReport, OpReport, Place, error_report
 
 
 def structure(operation: Any) -> OpReport:
@@ -54,17 +54,12 @@ def describe(error: Any) -> ErrorReport:
     """The error's own place is the last, after those of its notes."""
     first = next(iter(error.error_diagnostics), None)
     if first is None:
-        return {"message": str(error), "frames": [], "in_front_end": False, "notes": []}
+        return error_report(str(error))
     notes = [
         note for note in first.notes if _places(note) and not note.message.startswith("see current operation")
     ]
     frames = [place for each in (*notes, first) for place in _places(each)]
-    return {
-        "message": first.message,
-        "frames": frames,
-        "in_front_end": False,
-        "notes": [n.message for n in notes],
-    }
+    return error_report(first.message, frames, notes=[n.message for n in notes])
 
 
 def _places(diagnostic: Any) -> list[Place]:

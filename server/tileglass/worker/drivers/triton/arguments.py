@@ -10,6 +10,8 @@ from triton._utils import find_paths_if, get_iterable_path
 from triton.compiler import ASTSource
 from triton.runtime.jit import create_function_from_signature
 
+from ...protocol import KernelJob
+
 
 class _Tensor:
     """Aligned and under 2 GiB, as a fresh allocation of a usual size is."""
@@ -53,18 +55,20 @@ def _value(given: Any, is_gluon: bool) -> Any:
     return given
 
 
-def bind(kernel: Any, backend: Any, arguments: dict[str, Any], launch: dict[str, Any]) -> tuple[Any, Any]:
+def bind(kernel: Any, backend: Any, job: KernelJob) -> tuple[Any, Any]:
     """The source and the options that `JITFunction.run` would compile."""
     if hasattr(backend, "is_within_2gb"):
         # AMD's own test imports torch.
         type(backend).is_within_2gb = staticmethod(lambda _: True)
     binder = create_function_from_signature(kernel.signature, kernel.params, backend)
+    arguments = job["arguments"]
+    passed = {name: _value(given, _is_gluon(kernel)) for name, given in arguments.items()}
     bound, specialization, _ = binder(
-        **{name: _value(given, _is_gluon(kernel)) for name, given in arguments.items()}
+        **passed | {name: tl.constexpr(passed[name]) for name in job["constants"]}
     )
     # A parameter called `num_warps` or `num_stages` is an option as well.
     keywords = {name: value for name, value in arguments.items() if isinstance(value, int)}
-    options = backend.parse_options({**keywords, **launch, "debug": bool(kernel.debug)})
+    options = backend.parse_options({**keywords, **job["options"], "debug": bool(kernel.debug)})
     kinds = [kind for kind, _ in specialization]
     for position, parameter in enumerate(kernel.params):
         given = arguments[parameter.name]

@@ -44,7 +44,7 @@ def warm_up() -> str:
     module = SliceImporter({"tileglass_warm_up": [{"code": code, "file": "/warm_up.py", "names": []}]})
     job: KernelJob = {
         "modules": {}, "module": "", "entry": "", "kernel": "", "arguments": {"p": {"pointer": "fp32"}},
-        "options": {}, "target": "sm_90", "depth": "gpu", "stages": [],
+        "constants": [], "options": {}, "target": "sm_90", "depth": "gpu", "stages": [],
     }  # fmt: skip
     try:
         _compile(module.load("tileglass_warm_up").warm_up, job, lambda _: None)
@@ -103,7 +103,7 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
     stages: dict[str, Callable[[Any, dict[str, Any]], Any]] = {}
     try:
         backend = make_backend(target)
-        source, options = bind(kernel, backend, job["arguments"], job["options"])
+        source, options = bind(kernel, backend, job)
         _call(backend.add_stages, stages=stages, options=options, language=getattr(source, "language", None))
         metadata = {"hash": "", "target": target, **vars(options), **get_cache_invalidating_env_vars()}
         front_end = {
@@ -121,15 +121,16 @@ def _compile(kernel: Any, job: KernelJob, report: Callable[[Report], None]) -> N
 
     made = _call(source.make_ir, target=target, options=options, **front_end)
     # Triton 3.3 goes on without verifying. Doing it here prints the line of what a pass will die of.
-    made.verify()
+    if not made.verify():
+        report({"is_invalid": True})
+        dumps.stop()
     # A launch hashes the kernel first, which refuses calls to plain Python functions even in dead code.
     source.hash()
     report({"ir": keep("source", made)})
     gpu_ir = ""
     for position, (stage, lower) in enumerate(stages.items()):
-        given, made = made, lower(made, metadata)
+        made = lower(made, metadata)
         if stage == "llir" and PASSES in job["stages"]:
-            dumps.note_final(given)
             return
         gpu_ir = str(made) if stage == "ttgir" else gpu_ir
         report({"ir": keep(stage, made), "front_end": True})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
 import signal
@@ -12,26 +13,24 @@ from typing import Any
 
 from triton._C.libtriton import ir
 
-from ...protocol import ErrorReport, StepReport
+from ...protocol import ErrorReport, StepReport, error_report
 
 _HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*?) //----- //\n", re.MULTILINE)
 _NAME = re.compile(r"\S+?(?: Failed)?(?:: | \()([\w-]+)(\{.*\})?")
 _LOCATION = re.compile(r" loc\(#loc\d*\)|^#(loc|di_).*\n", re.MULTILINE)
 _DUMPS = "dumps.mlir"
+_FINAL = Path("final.mlir")
 
 
 def with_dumps(
     compile_it: Callable[[], None], context: Callable[[], Any], send: Callable[[list[StepReport]], None]
 ) -> None:
     """Compiles in a child, so that its dumps can be read even if a pass kills it. Then ends as it did."""
-    if (child := os.fork()) == 0:
-        os.environ.update(MLIR_ENABLE_DUMP="1", MLIR_DUMP_PATH=_DUMPS)
-        try:
-            compile_it()
-        finally:
-            sys.stdout.flush()
-            os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = _in_child(compile_it, is_buffered=True)
+    if status < 0 and not _FINAL.exists():
+        # The dumps that name the pass died in a buffer. Without one they are many times slower.
+        _in_child(compile_it, is_buffered=False)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     if Path(_DUMPS).exists():
         send(list(_steps(Path(_DUMPS).read_text(errors="replace"), context())))
     if status < 0:
@@ -41,21 +40,49 @@ def with_dumps(
     os._exit(status)
 
 
-def note_final(module: Any) -> None:
-    """Dumps come only before a pass, so the last one would have no result."""
-    Path("final.mlir").write_text(str(module))
+def _in_child(compile_it: Callable[[], None], is_buffered: bool) -> int:
+    if (child := os.fork()) == 0:
+        try:
+            os.environ.update(MLIR_ENABLE_DUMP="1", MLIR_DUMP_PATH=_DUMPS if is_buffered else "")
+            if not is_buffered:
+                os.dup2(os.open(_DUMPS, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+            _keep_results()
+            compile_it()
+        finally:
+            sys.stdout.flush()
+            # Only C's own exit flushes the dumps.
+            ctypes.CDLL(None).exit(0)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def _keep_results() -> None:
+    """Dumps come only before a pass, so they do not tell whether the last one finished, or how."""
+    run = ir.pass_manager.run
+
+    def run_and_keep(manager: Any, module: Any, *rest: Any) -> None:
+        _FINAL.unlink(missing_ok=True)
+        run(manager, module, *rest)
+        # Triton 3.3 crashes if it prints a lowered module with its locations.
+        is_lowered = module.get_int_attr("ttg.shared") is not None and not hasattr(module, "str_nodebug")
+        _FINAL.write_text("" if is_lowered else str(module))
+
+    ir.pass_manager.run = run_and_keep
+
+
+def stop() -> None:
+    os.environ.pop("MLIR_ENABLE_DUMP", None)
 
 
 def _steps(dumps: str, context: Any) -> Iterator[StepReport]:
     parts, last = _HEADER.split(dumps), ""
-    final = Path("final.mlir").read_text() if Path("final.mlir").exists() else None
-    # The pipeliner adds dumps of its own.
+    final = _FINAL.read_text() if _FINAL.exists() and parts[1:] else None
+    # The pipeliner adds dumps of its own, and a crash its last words.
     named = [
-        (header, text.partition("\n// -----//")[0])
+        (header, re.split(r"\n\n|\n// -----//", text, maxsplit=1)[0])
         for when, header, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
         if when == "Before"
     ]
-    for header, text in [*named, *([("", final)] if final else [])]:
+    for header, text in [*named, *([] if final is None else [("", final or named[-1][1])])]:
         found = _NAME.match(header)
         step: StepReport = (
             {"name": found[1], "pipeline": found[1] + (found[2] or "")}
@@ -105,12 +132,5 @@ def faults(text: str, context: Any) -> list[ErrorReport]:
             if found and found[1]
             else []
         )
-        return [
-            {
-                "message": found[4] if found else str(error),
-                "frames": list(frames),
-                "in_front_end": False,
-                "notes": [],
-            }
-        ]
+        return [error_report(found[4] if found else str(error), frames)]
     return []

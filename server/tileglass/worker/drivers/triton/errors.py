@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
-from ...protocol import ErrorReport, Place
+from ...protocol import ErrorReport, Place, error_report
 
 _WRAPPED = re.compile(r"""(\w+(?:Error|Exception))\((['"].*['"])?\)""", re.DOTALL)
 
@@ -18,12 +18,7 @@ _WRAPPED = re.compile(r"""(\w+(?:Error|Exception))\((['"].*['"])?\)""", re.DOTAL
 def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
     if not isinstance(error, CompilationError):
         in_hash = any(frame.name == "cache_key" for frame in traceback.extract_tb(error.__traceback__))
-        return {
-            "message": f"{type(error).__name__}: {error}",
-            "frames": [],
-            "in_front_end": in_hash,
-            "notes": [],
-        }
+        return error_report(f"{type(error).__name__}: {error}", in_front_end=in_hash)
     frames, message = [], ""
     link: BaseException | None = error
     # Each call to a jit function wraps the error once more.
@@ -33,12 +28,7 @@ def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
         link = link.__cause__
     if not message and link is not None:
         message = str(link) or type(link).__name__
-    return {
-        "message": message or "Triton gives no reason",
-        "frames": frames,
-        "in_front_end": True,
-        "notes": [],
-    }
+    return error_report(message or "Triton gives no reason", frames, in_front_end=True)
 
 
 def _message(error: CompilationError) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 
 import triton
 
-from ...protocol import ErrorReport
+from ...protocol import ErrorReport, error_report
 from ...slices import SliceImporter
 
 # What some of Triton 3.3 to 3.9 have, and others lack.
@@ -36,7 +36,7 @@ def typos(importer: SliceImporter) -> Iterator[ErrorReport]:
             if isinstance(namespace.get(node.name), triton.JITFunction):
                 for fault, message in _Reader(node, namespace).faults(node.body):
                     place = file, fault.lineno, fault.col_offset, fault.end_col_offset
-                    yield {"message": message, "frames": [place], "in_front_end": True, "notes": []}
+                    yield error_report(message, [place], in_front_end=True)
 
 
 class _Reader:
