@@ -107,7 +107,8 @@ def test_a_failure_that_rests_on_a_guess_is_no_fault(tmp_path, pin, status):
 WORKING = {
     "helper": "@triton.jit\ndef put(p, total, BLOCK):\n    for i in range(4):\n"
     "        total += tl.load(p + tl.arange(0, BLOCK))\n    tl.store(p + tl.arange(0, BLOCK), total)",
-    "alias": "Const = tl.constexpr\n@triton.jit\ndef kernel(p, B: Const):\n    tl.store(p + tl.arange(0, B), 1)",
+    "alias": "Const = tl.constexpr\n@triton.jit\ndef kernel(p, B: Const):\n"
+    "    tl.store(p + tl.arange(0, B), 1)",
     "wrapped": "@triton.jit\ndef kernel(p, B):\n    tl.store(p + tl.arange(0, B), 1)\n"
     "kernel[1,](x, tl.constexpr(64))",
     "switch": "@triton.jit\ndef kernel(p, n, F: tl.constexpr):\n    for i in range(n):\n        if F:\n"
@@ -116,7 +117,8 @@ WORKING = {
 SIZED = "@triton.jit\ndef kernel(p, B: tl.constexpr):\n    tl.store(p + tl.arange(0, B), 1)\n"
 UNSURE = {
     "set_elsewhere": "N = 0\ndef setup():\n    global N\n    N = 64\nkernel[1,](x, N)",
-    "matched": "def run(k):\n    n = 0\n    match k:\n        case _:\n            n = 64\n    kernel[1,](x, n)",
+    "matched": "def run(k):\n    n = 0\n    match k:\n        case _:\n            n = 64\n"
+    "    kernel[1,](x, n)",
     "popped": "def run():\n    sizes = [3, 64]\n    sizes.pop(0)\n    kernel[1,](x, sizes[0])",
     "caught": "try:\n    import nothing\n    N = 3\nexcept ImportError:\n    N = 64\nkernel[1,](x, N)",
 }
