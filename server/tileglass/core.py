@@ -126,12 +126,13 @@ class Scalar:
 
 @dataclass(frozen=True)
 class DType:
-    """An element type passed as a compile-time value."""
+    """An element type passed as a compile-time value. `spelling` is its DSL's, if that is not Triton."""
 
     name: str
+    spelling: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
-        return f"tl.{self.name}"
+        return self.spelling or f"tl.{self.name}"
 
 
 @dataclass(frozen=True)

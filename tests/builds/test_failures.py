@@ -1,8 +1,13 @@
+import asyncio
+import sys
+
 import psutil
 import pytest
 
 from tests.support.command import check, line_of, only_build, write
 from tests.support.environments import EXAMPLES, triton_python
+from tileglass.builds import worker_process
+from tileglass.builds.workers import Workers
 
 SOURCE = """
     @triton.constexpr_function
@@ -116,3 +121,65 @@ def test_an_interpreter_that_cannot_build_is_unavailable(tmp_path, script, says)
     report = check(EXAMPLES / "matmul.py", "--python", python)
     assert only_build(report)["status"] == "unavailable" and says in only_build(report)["reason"]
     assert report["diagnostics"] == []
+
+
+def test_a_missing_interpreter_is_told_once_and_used_when_it_appears(start, tmp_path):
+    client = start({"trusted": True, "python": str(python := tmp_path / "python")})
+    uri = client.open(write(tmp_path / "k.py", SOURCE.format("pass")))
+    assert all("unavailable" in title for title in client.built(uri))
+    assert [str(python) in said["message"] for said in client.sent("window/showMessage")] == [True]
+    write(python, f'#!/bin/sh\nexec {sys.executable} "$@"\n', header="").chmod(0o755)
+    client.save(uri)
+    assert client.until(lambda: all("regs" in title for title in client.titles(uri)))
+
+
+def test_a_triton_that_is_too_old_is_named():
+    build = only_build(check(EXAMPLES / "matmul.py", "--python", triton_python("3.1.0")))
+    assert build["status"] == "unavailable" and "3.1.0 is too old" in build["reason"]
+
+
+@pytest.mark.parametrize("fate", ["renamed", "deleted"])
+def test_a_file_that_goes_during_its_build_costs_only_that_build(start, tmp_path, fate):
+    client, uri, (_, *jobs) = hang(start, tmp_path)
+    (tmp_path / "k.py").rename(tmp_path / "new.py") if fate == "renamed" else (tmp_path / "k.py").unlink()
+    client.save(uri)
+    assert "building" in client.titles(uri)[0]
+    client.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
+    new = client.open(tmp_path / "new.py", client.texts[uri].replace(HANG, "pass"))
+    assert all("regs" in title for title in client.built(new)) and are_gone(jobs)
+
+
+def test_a_burst_of_saves_ends_with_the_last_one_built(start, tmp_path):
+    client = start()
+    uri = client.open(write(tmp_path / "k.py", "@triton.jit\ndef kernel(p, n):\n    tl.store(p, n + 1000)\n"))
+    client.built(uri)
+    for number in range(1000, 1200):
+        client.replace(uri, str(number), str(number + 1))
+        client.save(uri)
+    client.built(uri)
+    assert "1200" in client.request("tileglass/ir", {"uri": uri, "line": 5})["text"]
+    assert client.diagnostics(uri) == [] and client.sent("window/showMessage") == []
+
+
+def test_a_file_with_no_kernel_starts_no_worker(start, tmp_path):
+    client = start()
+    for name, source in (("a.py", "print(1)\n"), ("b.py", "import triton\nprint(triton.cdiv(1, 2))\n")):
+        uri = client.open(write(tmp_path / name, source, header=""))
+        assert client.diagnostics(uri) == []
+        client.save(uri)
+        assert client.lenses(uri) == []
+    assert psutil.Process(client.process.pid).children() == []
+
+
+def test_an_idle_worker_goes_away_and_another_takes_the_next_job(monkeypatch):
+    async def work():
+        workers = Workers()
+        first = workers.mlir()
+        await first.compiler()
+        while not first.is_dead:
+            await asyncio.sleep(0.01)
+        assert (await workers.ask_mlir({"verify": ["module {}"]}))[1]["faults"] == []
+        await asyncio.gather(first.close(), workers.close())
+
+    monkeypatch.setattr(worker_process, "IDLE_SECONDS", 0.2)
+    asyncio.run(asyncio.wait_for(work(), 60))

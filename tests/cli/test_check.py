@@ -1,10 +1,13 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
+from pre_commit.clientlib import load_manifest
 
 from tests.support.command import check, faults, line_of, run, write
-from tests.support.environments import EXAMPLES, unpacked
+from tests.support.environments import EXAMPLES, ROOT, unpacked
 
 
 def test_text_reads_like_rustc_and_has_no_colour_in_a_pipe():
@@ -132,3 +135,33 @@ def test_liger_kernel():
         (line_of(softmax, call), "TypeError: 'dtype' object is not callable")
         for call in ("m = tl.float32(", "acc = tl.float32(")
     ]
+
+
+def test_a_diff_is_a_patch_that_git_applies(tmp_path):
+    source = (EXAMPLES / "triton_store.py").read_text().rstrip("\n")
+    for name in ("patched.py", "fixed.py"):
+        (tmp_path / name).write_text(source)
+    patch = run("check", "--diff", "patched.py", cwd=tmp_path).stdout
+    subprocess.run(["git", "apply", "-p0"], input=patch, text=True, cwd=tmp_path, check=True)
+    run("check", "--fix", "fixed.py", cwd=tmp_path)
+    assert (tmp_path / "patched.py").read_text() == (tmp_path / "fixed.py").read_text() != source
+
+
+def test_a_line_that_git_cannot_read_ignores_nothing(tmp_path):
+    shutil.copy(EXAMPLES / "matmul.py", tmp_path)
+    (tmp_path / ".gitignore").write_text("!\nmatmul.py\\\n")
+    assert len(check(depth="none", cwd=tmp_path)["kernels"]) == 1
+
+
+def test_syntax_that_is_newer_than_our_python_is_named(tmp_path):
+    done = run("check", write(tmp_path / "k.py", "lazy import torch\n"))
+    assert f"line 5: invalid syntax (read as Python 3.{sys.version_info.minor})" in done.stderr
+
+
+def test_the_pre_commit_hooks_are_valid_and_run(tmp_path):
+    hooks = load_manifest(ROOT / ".pre-commit-hooks.yaml")
+    shutil.copy(EXAMPLES / "triton_store.py", tmp_path)
+    for hook in hooks:
+        done = run(*hook["entry"].split()[1:], "triton_store.py", cwd=tmp_path)
+        assert done.returncode == 1 and "store-not-carried" in done.stdout
+    assert [hook["id"] for hook in hooks] == ["tileglass", "tileglass-build"]

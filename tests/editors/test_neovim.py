@@ -114,3 +114,17 @@ def test_checkhealth_and_help(nvim, folder):
     nvim.sees("WARNING trust .* is not trusted")
     nvim.api.command("help :Tileglass")
     nvim.sees(":Tileglass ir")
+
+
+def test_a_pass_opens_its_diff_and_a_file_of_ir_is_verified(matmul, folder):
+    matmul.go_to("tl.dot")
+    matmul.choose("● tritongpu-accelerate-matmul")
+    matmul.api.command("Tileglass passes line")
+    matmul.sees(r"tritongpu-accelerate-matmul.*\(after\)")
+    before, after = ("".join(window.buffer) for window in matmul.api.current.tabpage.windows)
+    assert "warp_group_dot" in after and "warp_group_dot" not in before
+
+    (folder / "bad.mlir").write_text("func.func @f() -> i32 {\n  return %x : i32\n}\n")
+    matmul.api.command("tabclose")
+    matmul.edit(folder / "bad.mlir")
+    matmul.sees("■ .*undeclared SSA value")

@@ -97,6 +97,21 @@ def test_lens_hints_ir_view_and_commands(folder, tmp_path):
         expect(editor.page.locator(".output-view .view-lines")).to_contain_text("matmul: sm_80")
 
 
+def test_a_pass_opens_its_diff_and_a_file_of_ir_is_verified(folder, tmp_path):
+    (folder / "bad.mlir").write_text("func.func @f() -> i32 {\n  return %x : i32\n}\n")
+    with vscode(folder, tmp_path / "home") as editor:
+        editor.open("bad.mlir")
+        expect(editor.squiggles).to_have_count(1)
+        expect(editor.hover("%x")).to_contain_text("undeclared SSA value")
+        editor.open("matmul.py")
+        expect(editor.lens).to_contain_text("regs")
+        editor.click("tl.dot")
+        editor.command("tileglass: Show Passes That Changed This Line")
+        editor.pick("tritongpu-accelerate-matmul")
+        expect(editor.page.locator(".tab.active", has_text="tritongpu-accelerate-matmul")).to_be_visible()
+        expect(editor.page.locator(".monaco-diff-editor .line-insert").first).to_be_attached()
+
+
 def test_an_untrusted_workspace_runs_nothing_until_it_is_trusted(folder, tmp_path):
     script = write(folder / "script", f"#!/bin/sh\ntouch {tmp_path / 'ran'}\n", header="")
     script.chmod(0o755)

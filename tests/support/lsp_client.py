@@ -121,7 +121,10 @@ class LspClient:
         return uri
 
     def position(self, uri, fragment, inside=0):
-        return self._position(self.texts[uri], self.texts[uri].index(fragment) + inside)
+        return self.position_at(uri, self.texts[uri].index(fragment) + inside)
+
+    def position_at(self, uri, offset):
+        return self._position(self.texts[uri], offset)
 
     def _position(self, text, offset):
         lines = re.split(r"\r\n|\r|\n", text[:offset])

@@ -1,7 +1,9 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.support.environments import EXAMPLES
-from tests.support.fixtures import checker
+from tests.support.fixtures import checker, last_flow
+from tileglass.rules.catalogue import RULES, check_all
 from tileglass.source.project import Project
 from tileglass.source.text import Text
 from tileglass.workspace.document import Document
@@ -39,3 +41,13 @@ def test_changing_what_a_name_stands_for_analyses_its_users():
     assert edited(unrolled).findings() == []
     document = edited(unrolled, run_time)
     assert document.lane.analysed == ["pick"] and document.findings()
+
+
+def test_a_rule_that_throws_is_logged_and_costs_only_its_own_findings(caplog):
+    def throw(flow):
+        raise KeyError
+
+    flow = last_flow((EXAMPLES / "ptodsl_rebind.py").read_text())
+    found = check_all(flow, [SimpleNamespace(code="broken", findings=throw), *RULES])
+    assert [finding.code for finding in found] == ["rebind-without-yield"]
+    assert caplog.get_records("call").pop().getMessage().startswith("rule broken failed on")

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -136,3 +137,30 @@ def test_the_server_asks_once_and_remembers(start, stranger, tmp_path):
         uris = [client.open(stranger), client.open(tmp_path / "other.py", stranger.read_text())]
         assert all("regs" in client.built(uri)[0] for uri in uris)
         assert len(client.sent("window/showMessageRequest")) == questions
+
+
+def test_a_helper_in_a_folder_whose_trust_is_revoked_is_not_run(stranger, tmp_path):
+    stranger.rename(write(tmp_path / "vendor/k.py", ""))
+    mine = write(
+        tmp_path / "mine.py", "from vendor.k import size\n@triton.jit\ndef k():\n    tl.arange(0, size())\n"
+    )
+    run("trust", tmp_path)
+    run("trust", "--revoke", tmp_path / "vendor")
+    assert "chosen not to trust" in run("check", mine).stdout and not has_run(tmp_path)
+
+
+def test_doctor_and_a_pin_run_nothing(stranger, tmp_path):
+    add_interpreter(tmp_path)
+    pin = f"# tileglass: n=open({str(tmp_path / 'ran')!r}, 'w')\n@triton.jit"
+    stranger.write_text(stranger.read_text().replace("@triton.jit", pin))
+    assert "is not trusted" in run("doctor", cwd=tmp_path).stdout
+    assert "invalid-pin" in run("check", "--compile", "ir", "--python", sys.executable, cwd=tmp_path).stdout
+    assert not has_run(tmp_path)
+
+
+def test_a_notice_cannot_be_made_into_a_link(start, tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.tileglass]\n"[click](command:run)" = 1\n')
+    client = start({"trusted": False})
+    client.diagnostics(client.open(write(tmp_path / "k.py", "@triton.jit\ndef k():\n    pass\n")))
+    (notice,) = client.sent("window/showMessage")
+    assert "click" in notice["message"] and "](" not in notice["message"]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 from tileglass.core import ArgumentValue, Array, DType, Finding, Pointer, Scalar, Severity, UserError
-from tileglass.dsls.dtypes import DTYPES
+from tileglass.dsls.dtypes import CUTLASS_DTYPES, DTYPES, LONG_NAMES
 from tileglass.source.comments import pin_comments
 from tileglass.source.module import Function
 
@@ -66,6 +66,8 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
             return Scalar(_SIGNATURE_NAMES[dtype])
         case ast.Attribute(ast.Name(), dtype) if dtype in DTYPES:
             return DType(dtype)
+        case ast.Attribute(ast.Name(), dtype) if dtype in CUTLASS_DTYPES:
+            return DType(LONG_NAMES[CUTLASS_DTYPES[dtype]], ast.unparse(node))
         case ast.Subscript(ast.Name(dtype), sizes) if dtype in _SIGNATURE_NAMES:
             shape = [_value(size, name) for size in getattr(sizes, "elts", [sizes])]
             if all(size is None or (type(size) is int and size > 0) for size in shape):
@@ -82,5 +84,5 @@ def _value(node: ast.expr, name: str) -> ArgumentValue:
             return constant
     raise UserError(
         f"the value of `{name}` is not a literal, a type such as `*fp16`, `i64` or `fp16[64, 64]`, "
-        "or a `tl.` dtype"
+        "or a dtype such as `tl.float16`"
     )

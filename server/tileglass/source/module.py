@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -12,18 +13,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from tileglass.core import Span, UserError
-from tileglass.source import syntax
+from tileglass.core import Span
+from tileglass.source import limits, syntax
+from tileglass.source.limits import Unparsable
 from tileglass.source.text import BOM, Text
 
 _MAGIC = re.compile(r"^[%!]", re.MULTILINE)
 
 
 Fact = TypeVar("Fact")
-
-
-class Unparsable(UserError):
-    pass
 
 
 class _Remembering:
@@ -173,13 +171,18 @@ class Module(_Remembering):
         self._cell_imports = cell_imports
         code = text.string.removeprefix(BOM)
         self.path = path
+        limits.check_size(text, limits.MOST_SOURCE_CHARACTERS)
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.tree = ast.parse(code if cell_imports is None else _MAGIC.sub("#", code))
         except SyntaxError as error:
-            raise Unparsable(f"line {error.lineno}: {error.msg}" if error.lineno else error.msg) from error
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise Unparsable(str(error) or "it is nested too deeply") from error
+            place, python = f"line {error.lineno}: " if error.lineno else "", sys.version_info
+            raise Unparsable(f"{place}{error.msg} (read as Python {python.major}.{python.minor})") from error
+        except ValueError as error:
+            raise Unparsable(str(error)) from error
+        except (RecursionError, MemoryError) as error:
+            raise limits.too_deep() from error
+        limits.check_depth(self.tree)
         self.scope = Scope([*ast.parse(cell_imports or "").body, *self.tree.body])
 
     def with_text(self, text: Text) -> Module:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from functools import lru_cache
 
-from tileglass.source.module import Module, Unparsable
+from tileglass.source.limits import Unparsable
+from tileglass.source.module import Module
 from tileglass.source.text import Text
 
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from stat import S_ISDIR
 
-from tileglass.source.module import Module, Unparsable
+from tileglass.source.limits import Unparsable
+from tileglass.source.module import Module
 from tileglass.source.text import Text, read_source
 
 Stamp = tuple[int, int] | None

@@ -8,12 +8,13 @@ from pathlib import Path
 from tileglass.core import Build, Finding, Span
 from tileglass.dsls.registry import may_have_kernels
 from tileglass.source import syntax
-from tileglass.source.module import Module, Unparsable
+from tileglass.source.limits import PastLimit, Unparsable
+from tileglass.source.module import Module
 from tileglass.source.project import Project
 from tileglass.source.text import LineMap, Text
 from tileglass.workspace.build_findings import build_findings, merged
 from tileglass.workspace.checker import Checker
-from tileglass.workspace.files import is_ir_file
+from tileglass.workspace.files import is_ir_file, refusal
 from tileglass.workspace.kernel_builds import KernelBuilds
 from tileglass.workspace.orders import Context
 from tileglass.workspace.source_lane import SourceLane
@@ -37,7 +38,7 @@ class Document:
         """The errors that other documents' kernels meet in this one's helpers, by their URI."""
         self.last_seen = 0.0
         self.verdict: list[Finding] = []
-        """On a file of IR."""
+        """On a file of IR, or one that is past a limit."""
         self.lane = SourceLane(project)
         self._project = project
 
@@ -51,10 +52,13 @@ class Document:
         self.text = text
         if is_ir_file(self.path):
             return
+        self.verdict = []
         try:
             has_kernels = may_have_kernels(text.string + (self.cell_imports or ""))
             module = Module(text, self.path, self.cell_imports) if has_kernels else None
             self.version = Version(module, self.lane) if module else None
+        except PastLimit as error:
+            self.version, self.verdict = None, [refusal(text, error)]
         except Unparsable:
             pass  # Half-typed: the last good version stands in.
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tileglass.core import UserError
+from tileglass.core import Finding, Severity, UserError
 from tileglass.dsls.registry import may_have_kernels
-from tileglass.source.module import Module, Unparsable
+from tileglass.source.limits import MOST_IR_CHARACTERS, PastLimit, Unparsable, check_size
+from tileglass.source.module import Module
 from tileglass.source.text import Text, read_source
 
 IR_SUFFIXES = (".mlir", ".ttir", ".ttgir")
@@ -18,10 +19,12 @@ def is_ir_file(path: Path | None) -> bool:
 
 def read_ir(path: Path) -> Text:
     try:
-        return Text(path.read_bytes().decode("utf-8-sig"))
+        text = Text(path.read_bytes().decode("utf-8-sig"))
+        check_size(text, MOST_IR_CHARACTERS)
+        return text
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeError as error:
+    except (UnicodeError, PastLimit) as error:
         raise UserError(f"cannot check {path}: {error}") from error
 
 
@@ -42,3 +45,10 @@ def parsed(path: Path, source: str) -> Module:
         return Module(Text(source), path.resolve())
     except Unparsable as error:
         raise UserError(f"cannot check {path}: {error}") from error
+
+
+def refusal(text: Text, error: PastLimit) -> Finding:
+    """How an editor is told what a command says on its error output."""
+    return Finding(
+        "past-a-limit", Severity.INFO, text.line_span(error.line), f"this file is not checked: {error}"
+    )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tileglass.core import Edit
 from tileglass.dsls.registry import traced_functions
-from tileglass.source.module import Function, Module, Unparsable
+from tileglass.source.limits import Unparsable
+from tileglass.source.module import Function, Module
 from tileglass.source.text import Text
 from tileglass.workspace.checker import Checker
 

@@ -11,7 +11,9 @@ from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.core import Failure, Finding, Location, Related, Severity, Span
 from tileglass.dsls.registry import DSLS
 from tileglass.ir.dominance import escaped_value
+from tileglass.source.limits import MOST_IR_CHARACTERS, PastLimit, check_size
 from tileglass.source.text import BOM, Text
+from tileglass.workspace.files import refusal
 from tileglass.workspace.orders import Context
 
 _SECONDS = 30
@@ -26,7 +28,10 @@ _OWN_FILE = "-"
 async def verify(text: Text, builder: Builder, context: Context | None) -> list[Finding]:
     """With no `context` the folder is not trusted, and only our own interpreter is used."""
     try:
+        check_size(text, MOST_IR_CHARACTERS)
         answer = await _reader(text, builder, context).run({"verify": _parts(text)}, _SECONDS)
+    except PastLimit as error:
+        return [refusal(text, error)]
     except Unavailable as error:
         return [_unchecked(text.line_span(1), str(error))]
     if not answer.report.get("complete"):

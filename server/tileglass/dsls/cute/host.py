@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from tileglass.core import ArgumentValue, Array, DType, Pointer, Scalar
-from tileglass.dsls.dtypes import LONG_NAMES, TORCH_DTYPES
+from tileglass.dsls.dtypes import CUTLASS_DTYPES, LONG_NAMES, TORCH_DTYPES
 from tileglass.source import syntax
 from tileglass.source.evaluator import Evaluator
 from tileglass.source.library import Library
@@ -14,11 +14,6 @@ from tileglass.source.mentions import Mentions
 from tileglass.source.module import Function
 from tileglass.source.values import UNKNOWN, Closure, Known, Launch, Made, Method, Symbol, Tensor
 
-NUMBERS = {
-    "Float8E4M3FN": "fp8e4nv", "Float8E5M2": "fp8e5", "BFloat16": "bf16", "Boolean": "i1",
-    **{f"Float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
-    **{f"{name}{bits}": f"{name[0].lower()}{bits}" for name in ("Int", "Uint") for bits in (8, 16, 32, 64)},
-}  # fmt: skip
 STREAM = Scalar("stream")
 _DYNAMIC = Known(Symbol("a run-time size"))
 
@@ -74,8 +69,8 @@ class CuteLibrary(Library):
             return Known(STREAM)
         if not name.startswith("cutlass."):
             return super().call(name, arguments, keywords)
-        if own in NUMBERS:
-            return Known(Scalar(NUMBERS[own]))
+        if own in CUTLASS_DTYPES:
+            return Known(Scalar(CUTLASS_DTYPES[own]))
         if own.startswith("sym_int"):
             return _DYNAMIC.doubted(not arguments and not keywords)
         if own == "make_ptr" and (dtype := _dtype(first)):
@@ -97,7 +92,7 @@ class CuteLibrary(Library):
 
 def _dtype(known: Known) -> str | None:
     last = known.value.name.rpartition(".")[2] if isinstance(known.value, Symbol) else ""
-    return NUMBERS.get(last) or TORCH_DTYPES.get(last)
+    return CUTLASS_DTYPES.get(last) or TORCH_DTYPES.get(last)
 
 
 def _array(dtype: Known, shape: Known, order: Known, keywords: Mapping[str, Known]) -> Known:
@@ -136,4 +131,5 @@ def argument_value(known: Known) -> tuple[ArgumentValue, bool]:
 
 
 def dtype_value(short: str) -> DType:
-    return DType(LONG_NAMES[short])
+    spellings = (f"cutlass.{name}" for name, its_short in CUTLASS_DTYPES.items() if its_short == short)
+    return DType(LONG_NAMES[short], next(spellings, ""))

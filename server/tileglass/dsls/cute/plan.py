@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from tileglass.core import Argument, ArgumentValue, Array, Build, DType, Origin, Scalar, Specialization
 from tileglass.dsls.cute import guesses
@@ -31,8 +30,6 @@ from tileglass.source.module import Function
 from tileglass.source.project import Project
 from tileglass.source.slices import slice_kernel
 from tileglass.source.values import UNKNOWN, Known, Launch, Made
-
-_MOST_RETRIES = 8
 
 
 class CutePlan(Plan):
@@ -76,11 +73,12 @@ class CutePlan(Plan):
                 yield self._argument(name, known.doubted(call is not None), "default")
 
     def _argument(self, name: str, known: Known, evidence: str) -> Argument:
+        if self._candidates[name] == [STREAM]:
+            return Argument(name, STREAM, Origin.SOURCE, "annotation")
         with contextlib.suppress(LookupError):
             value, is_certain = argument_value(known)
             return Argument(name, value, Origin.SOURCE if is_certain else Origin.GUESSED, evidence)
-        guess = next(iter(self._candidates[name]), UNSET)
-        return Argument(name, guess, Origin.SOURCE if guess == STREAM else Origin.GUESSED, "annotation")
+        return Argument(name, next(iter(self._candidates[name]), UNSET), Origin.GUESSED, "annotation")
 
     def specializations(self, target: str, all_configs: bool) -> list[Specialization]:
         def pinned(arguments: list[Argument], pins: Mapping[str, ArgumentValue]) -> tuple[Argument, ...]:
@@ -116,34 +114,8 @@ class CutePlan(Plan):
 
     def blame(self, build: Build) -> Blame:
         specialization = build.specialization
-        return blame_trace(
-            build, self.slice, list(self._retries(specialization))[:_MOST_RETRIES], self.pin(specialization)
-        )
-
-    def _retries(self, specialization: Specialization) -> Iterator[Specialization]:
-        """Tensors tend to share a rank and a dtype, so all change together."""
-        tensors = {
-            a.name: a.value
-            for a in specialization.arguments
-            if a.evidence in ("annotation", "retry") and isinstance(a.value, Array)
-        }
-        for dtype in ("bf16", "fp32"):
-            changes = {
-                n: replace(v, dtype=dtype) for n, v in tensors.items() if "f" in v.dtype and v.dtype != dtype
-            }
-            options = tuple(
-                replace(o, value=dtype_value(dtype))
-                if o.evidence == "annotation" and isinstance(o.value, DType)
-                else o
-                for o in specialization.options
-            )
-            if changes:
-                yield replace(specialization.with_guesses(changes), options=options)
-        for rank in (1, 2, 3, 4):
-            if changes := {
-                n: replace(v, shape=(None,) * rank) for n, v in tensors.items() if len(v.shape) != rank
-            }:
-                yield specialization.with_guesses(changes)
+        retries = list(guesses.retries(specialization, self._candidates))
+        return blame_trace(build, self.slice, retries, self.pin(specialization))
 
     def pin(self, specialization: Specialization) -> str:
         given = (*specialization.options, *specialization.arguments)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import inspect
 import os
-import re
 import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -29,14 +28,11 @@ from .errors import describe
 from .observer import Observer
 from .spelling import typos
 
-_OLDEST = (3, 3)
 _WARM_UP = "@triton.jit\ndef warm_up(p):\n    tl.store(p, tl.sum(tl.load(p + tl.arange(0, 16))))\n"
 
 
 def warm_up() -> str:
     """Compiles a small kernel, so that every child starts with Triton's lazy work done."""
-    if tuple(map(int, re.findall(r"\d+", triton.__version__)[:2])) < _OLDEST:
-        raise RuntimeError(f"Triton {triton.__version__} is too old; tileglass needs 3.3 or newer")
     warnings.simplefilter("ignore")
     # Under this switch `triton.jit` makes functions for the interpreter, which cannot be compiled.
     os.environ.pop("TRITON_INTERPRET", None)

@@ -1,0 +1,134 @@
+"""The real CuTe DSL, in an environment of its own."""
+
+import pytest
+
+from tests.support.command import check, faults, line_of, only_build, run, write
+from tests.support.environments import cute_python
+
+HEADER = """import cuda.bindings.driver as cuda
+import cutlass
+import cutlass.cute as cute
+import torch
+from cutlass.cute.runtime import from_dlpack, make_fake_compact_tensor
+
+"""
+SOURCE = """
+    @cute.kernel
+    def total(src: cute.Tensor, dst: cute.Tensor, n: cutlass.Int32):
+        tid, _, _ = cute.arch.thread_idx()
+        acc = cutlass.Float32(0)
+        for i in range(n):
+            acc += src[tid + i]
+        {line}
+        dst[tid] = acc
+
+    @cute.jit
+    def launch(src: cute.Tensor, dst: cute.Tensor, n: cutlass.Int32):
+        total(src, dst, n).launch(grid=(1, 1, 1), block=(128, 1, 1), smem=4096)
+
+    {host}
+"""
+COMPILE = (
+    "t = make_fake_compact_tensor(cutlass.Float32, (1024,)); cute.compile(launch, t, t, cutlass.Int32(4))"
+)
+CLASS = """
+    class Scale:
+        def __init__(self, dtype, width, tiler):
+            self.dtype, self.width = dtype, width * tiler[0]
+
+        @cute.jit
+        def __call__(self, mX: cute.Tensor, stream: cuda.CUstream = None):
+            self.kernel(mX).launch(grid=(1, 1, 1), block=(self.width, 1, 1), stream=stream)
+
+        @cute.kernel
+        def kernel(self, mX: cute.Tensor):
+            tid, _, _ = cute.arch.thread_idx()
+            mX[tid, 0] = (mX[tid, 1] * 2).to(self.dtype)
+"""
+
+
+def source(tmp_path, line="pass", host=COMPILE):
+    return write(tmp_path / "k.py", SOURCE.format(line=line, host=host), header=HEADER)
+
+
+def built(path, *options):
+    return check(path, "--python", cute_python(), *options)
+
+
+def test_the_files_own_compile_call_gives_real_figures_for_each_nvidia_target(tmp_path):
+    report = built(
+        source(tmp_path), *(f"--target={name}" for name in ("sm_80", "gfx942")), "--target", "sm_100"
+    )
+    old, amd, new = report["kernels"][0]["builds"]
+    for build in (old, new):
+        assert (build["status"], build["compiler"], build["guessed"]) == ("ok", "CuTe DSL 4.9.0", [])
+        assert build["registers"] > 0 and (build["spill_bytes"], build["shared_bytes"]) == (0, 4096)
+    assert amd["status"] == "undetermined" and faults(report) == []
+
+
+def test_hover_and_each_stage_lead_back_to_the_source(start, tmp_path):
+    client = start({"trusted": True, "python": cute_python()})
+    uri = client.open(path := source(tmp_path))
+    assert "regs" in client.built(uri)[0]
+    hover = client.hover(uri, "for i")
+    assert "scf.for" in hover and "iter_args" in hover and "CuTe DSL 4.9.0, sm_90" in hover
+    line = line_of(path, "dst[tid]") - 1
+    for stage, store in (("source", "store"), ("ptx", "st.global"), ("sass", "STG")):
+        view = client.request("tileglass/ir", {"uri": uri, "line": line, "stage": stage})
+        pairs = zip(view["text"].split("\n"), view["origins"], strict=False)
+        assert any(store in text and line in origins for text, origins in pairs), stage
+
+
+def test_spills_are_reported(tmp_path):
+    many = "[src[tid + 128 * k] for k in range(400)]"
+    line = f"xs = {many}; cute.arch.barrier(); dst[n] = sum(xs); acc = sum([x * dst[n + 1] for x in xs])"
+    assert only_build(built(source(tmp_path, line)))["spill_bytes"] > 0
+
+
+@pytest.mark.parametrize("line", ["cute.arch.nope()", "acc = acc + cutlass.const_expr(n)", "acc = src[0, 0]"])
+def test_an_error_stands_on_its_line_once_and_has_no_colour(tmp_path, line):
+    path = source(tmp_path, line)
+    (found,) = faults(built(path))
+    assert found["line"] == line_of(path, line) and "\x1b" not in found["message"]
+
+
+def test_a_dominance_error_gets_the_use_and_the_definition(tmp_path):
+    lines = "box = [[acc]]; keep = box[0].append\n        if n > 0:\n            keep(acc + 1)\n        acc *= box[0][1]"
+    path = source(tmp_path, lines)
+    (found,) = faults(built(path, "--ignore", "store-not-carried"))
+    assert (found["line"], "dominate" in found["message"]) == (line_of(path, "acc *= box"), True)
+    assert [related["line"] for related in found["related"]] == [line_of(path, "acc + 1")]
+
+
+def test_a_launcher_alone_is_built_on_guesses_whose_failure_is_no_fault(tmp_path):
+    assert only_build(built(source(tmp_path, host="")))["guessed"] == ["src", "dst", "n"]
+    report = built(source(tmp_path, "assert src.element_type is cutlass.Int8", host=""))
+    assert only_build(report)["status"] == "undetermined" and faults(report) == []
+
+
+def test_a_class_is_constructed_as_the_source_does(tmp_path):
+    host = """
+    def main():
+        x = from_dlpack(torch.zeros((64, 2), dtype=torch.float16, device="cuda"))
+        cute.compile(Scale(cutlass.Float16, 32, (2, 1)), x)
+    """
+    build = only_build(built(write(tmp_path / "k.py", CLASS + host, header=HEADER)))
+    assert build["status"] == "ok" and build["arguments"]["mX"] == "fp16[64, 2]"
+    assert build["options"] == {"dtype": "cutlass.Float16", "width": 32, "tiler": [2, 1]}
+
+
+def test_with_too_little_to_go_on_a_fix_writes_a_pin_to_fill_in(start, tmp_path):
+    client = start({"trusted": True, "python": cute_python()})
+    uri = client.open(write(tmp_path / "k.py", CLASS, header=HEADER))
+    assert "undetermined" in client.built(uri)[0]
+    (diagnostic,) = client.diagnostics(uri)
+    (action,) = (a for a in client.actions(uri, diagnostic["range"]) if "pin to fill in" in a["title"])
+    client.apply(uri, action["edit"]["changes"][uri])
+    client.replace(uri, "width=..., tiler=...", "width=32, tiler=(2, 1)")
+    client.save(uri)
+    assert "regs" in client.built(uri)[0] and "guessed" not in client.built(uri)[0]
+
+
+def test_without_it_the_status_says_how_to_get_it(tmp_path):
+    said = run("check", "--compile", "gpu", source(tmp_path))
+    assert said.returncode == 0 and "unavailable" in said.stdout and "nvidia-cutlass-dsl" in said.stdout

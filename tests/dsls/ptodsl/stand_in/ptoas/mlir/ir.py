@@ -1,0 +1,3 @@
+"""PTOAS brings MLIR's bindings under its own name."""
+
+from mlir.ir import *  # noqa: F403
