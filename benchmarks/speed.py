@@ -23,6 +23,8 @@ PARTS = {
 
 
 def main():
+    # As on a user's machine, no start has to compile Python.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print("| What | tileglass | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as folder:

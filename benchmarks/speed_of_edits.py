@@ -1,6 +1,7 @@
 """The source lane in the real server. Each part yields what, ours, the baseline, a unit and the target."""
 
 import ast
+import gc
 import itertools
 import re
 import sys
@@ -42,6 +43,7 @@ def typist(client, uri):
         change = {"range": span, "text": next(digits)}
         client.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [change]})
         client.diagnostics(uri)
+        client.received.clear()
 
     return press
 
@@ -64,7 +66,7 @@ def start(folder):
         clients.append(client := LspClient(folder, UNBUILT, **options))
         client.diagnostics(client.open(folder / "k.py", (EXAMPLES / "triton_store.py").read_text()))
 
-    ours, bare = medians(11, first_diagnostics, lambda: first_diagnostics(command=BARE))
+    ours, bare = medians(21, first_diagnostics, lambda: first_diagnostics(command=BARE))
     for client in clients:
         client.stop()
     yield "Start to first diagnostics, against a bare pygls server", ours, bare, "ms", "1.3"
@@ -81,11 +83,16 @@ def memory(folder):
     for client, path in itertools.product(clients, files):
         client.diagnostics(client.open(path))
     yield "Memory with 50 files open, against a bare pygls server", *map(megabytes, clients), "MiB", "2.5"
-    press = typist(clients[0], next(path for path in files if "program_id(" in path.read_text()).as_uri())
-    medians(500, press)
-    before = megabytes(clients[0])
-    medians(10_000, press)
-    yield "Memory after 10,000 more edits, against before", megabytes(clients[0]), before, "MiB", "flat"
+    smallest = min(
+        (path for path in files if "program_id(" in path.read_text()), key=lambda p: p.stat().st_size
+    )
+    press = typist(clients[0], smallest.as_uri())
+    sizes = []
+    for _ in range(20):
+        medians(1_000, press)
+        sizes.append(megabytes(clients[0]))
+    yield "Memory after 10,000 edits, against after 1,000", sizes[9], sizes[0], "MiB", "flat"
+    yield "Its peak in the next 10,000, against the first", max(sizes[10:]), max(sizes[:10]), "MiB", "flat"
     for client in clients:
         client.stop()
 
@@ -103,8 +110,12 @@ def growth(_):
         )
         return triton("x = n\n" + "".join(levels))
 
+    # As in the product, where the collector runs seldom.
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
     for what, make, small in (("length", long, 200), ("nesting", deep, 10)):
         times = medians(
             9, *(lambda source=source: findings(source) for source in (make(8 * small), make(small)))
         )
         yield f"Analysis of a kernel of 8 times the {what}", *times, "ms", "8"
+    gc.set_threshold(*usual)

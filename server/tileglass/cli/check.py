@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import difflib
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -57,8 +56,6 @@ class CheckOptions:
 
 
 def run_check(paths: list[Path], options: CheckOptions) -> int:
-    # Syntax trees are many small objects, which the collector would spend a third of the run going over.
-    gc.set_threshold(200_000, 50)
     run = _Run(options)
     reports = asyncio.run(run.all(source_files(paths, run.complain)))
     if not options.diff and (text := _FORMATS[options.style](reports)):

@@ -15,7 +15,7 @@ from tileglass.cli.text_format import render_finding
 from tileglass.core import Build, Status, UserError
 from tileglass.dsls.dsl import Traced
 from tileglass.ir.excerpts import excerpt, select
-from tileglass.ir.stages import STAGES, read_stage
+from tileglass.ir.stages import PREVIEW_STAGES, STAGES, read_stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.workspace import previews
@@ -52,7 +52,7 @@ class _Printer:
     at_line: Traced | None
 
     async def run(self, kernels: list[KernelResult], context: Context) -> int:
-        stages = (self.stage,) if self.stage else previews.PREVIEW_STAGES
+        stages = (self.stage,) if self.stage else PREVIEW_STAGES
         async with Builder(note) as builder:
             batch = Batch(builder, depth_for(stages), slice(self.config - 1, self.config), stages)
             await asyncio.gather(*(batch.build(self.file, kernel, context) for kernel in kernels))

@@ -35,3 +35,7 @@ STAGES = {
 @lru_cache(maxsize=8)
 def read_stage(stage: str, text: str) -> Listing:
     return STAGES[stage].read(text)
+
+
+PREVIEW_STAGES = ("source", "ttir")
+"""What hovers show: a region as the front end made it, and what it became."""

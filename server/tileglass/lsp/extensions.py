@@ -1,10 +1,14 @@
-"""tileglass's own requests, which `docs/editors.md` describes. Lines count from 0, as in the protocol."""
+"""tileglass's own requests, which `docs/editors.md` describes. Lines count from 0, as in the protocol.
+
+What the first diagnostics do not need is imported on first use.
+"""
 
 from __future__ import annotations
 
 import asyncio
 from dataclasses import asdict
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -15,13 +19,20 @@ from tileglass.lsp.actions import WRITE_REPRODUCER
 from tileglass.lsp.client import Client
 from tileglass.workspace.comment_edits import pin_edits
 from tileglass.workspace.document import Document
-from tileglass.workspace.ir_view import Selection, ir_view, kernel_at
-from tileglass.workspace.pass_view import PassView, statement_line
-from tileglass.workspace.passes import changing, shown
+from tileglass.workspace.selection import Selection
+
+if TYPE_CHECKING:
+    from tileglass.workspace.pass_view import PassView
 
 
 def answer_extensions(server: LanguageServer, client: Client) -> None:
-    session, pass_view = client.session, PassView(client.session.builder)
+    session = client.session
+
+    @cache
+    def pass_view() -> PassView:
+        from tileglass.workspace.pass_view import PassView
+
+        return PassView(session.builder)
 
     def document_of(params: Any) -> Document:
         if (document := session.documents.get(params.uri)) is None:
@@ -29,6 +40,8 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
         return document
 
     def kernel_of(params: Any) -> str:
+        from tileglass.workspace.ir_view import kernel_at
+
         key: str | None = getattr(params, "kernel", None)
         return key or kernel_at(document_of(params), getattr(params, "line", 0) + 1).function.key
 
@@ -39,6 +52,8 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
     # A refusal is a result with a `problem`: pygls would show an error response as a crash of the server.
     @server.feature("tileglass/ir")
     async def ir(params: Any) -> dict[str, object]:
+        from tileglass.workspace.ir_view import ir_view
+
         try:
             wanted = selection_of(params)
             with client.working("IR"):
@@ -57,10 +72,13 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
 
     @server.feature("tileglass/passes")
     async def passes(params: Any) -> dict[str, object]:
+        from tileglass.workspace.pass_view import statement_line
+        from tileglass.workspace.passes import changing, shown
+
         try:
             wanted = selection_of(params)
             with client.working("passes"):
-                found = await pass_view.passes(document_of(params), wanted)
+                found = await pass_view().passes(document_of(params), wanted)
         except UserError as error:
             return {"problem": str(error)}
         every, number = found.run.passes, getattr(params, "number", None)
@@ -80,7 +98,7 @@ def answer_extensions(server: LanguageServer, client: Client) -> None:
     @server.command(WRITE_REPRODUCER)
     async def write_reproducer(uri: str, kernel: str, target: str, config: int) -> None:
         try:
-            path = await pass_view.write_reproducer(
+            path = await pass_view().write_reproducer(
                 session.documents[uri], Selection(kernel, None, target, config)
             )
         except UserError as error:

@@ -1,4 +1,7 @@
-"""The protocol's own requests: hover, code actions, lenses and inlay hints."""
+"""The protocol's own requests: hover, code actions, lenses and inlay hints.
+
+What the first diagnostics do not need is imported on first use.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,8 @@ from tileglass.lsp.actions import KINDS
 from tileglass.lsp.client import Client
 from tileglass.lsp.positions import Positions
 from tileglass.workspace.document import Document
-from tileglass.workspace.hints import hints
-from tileglass.workspace.hovers import hover_at
-from tileglass.workspace.ir_view import Selection
 from tileglass.workspace.lenses import Lens, lenses
+from tileglass.workspace.selection import Selection
 
 SHOW_IR = "tileglass.showIr"
 BUILD_ALL = "tileglass.buildConfigurations"
@@ -26,6 +27,8 @@ def answer_requests(server: LanguageServer, client: Client) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
+        from tileglass.workspace.hovers import hover_at
+
         if (document := session.documents.get(params.text_document.uri)) is None:
             return None
         positions = Positions(document.text, client.encoding)
@@ -55,6 +58,8 @@ def answer_requests(server: LanguageServer, client: Client) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def inlay_hint(params: types.InlayHintParams) -> list[types.InlayHint]:
+        from tileglass.workspace.hints import hints
+
         if (document := session.documents.get(params.text_document.uri)) is None or document.version is None:
             return []
         session.look_at(document)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import gc
 import logging
 import os
 import sys
-from collections.abc import Generator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,12 @@ from tileglass.source.text import Text
 
 class _Protocol(LanguageServerProtocol):
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: Any) -> Generator[Any, Any, None]:
-        """pygls would apply the change to a copy of its own, and misplace it after a form feed."""
-        yield self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+    def lsp_text_document__did_change(self, params: Any) -> None:
+        """pygls would apply the change to a copy of its own, and misplace it after a form feed.
+
+        Unlike its own handler this is no generator, for each of which it keeps a future for ever.
+        """
+        self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE](params)
 
 
 def _path(uri: str) -> Path | None:
@@ -69,6 +73,8 @@ def _follow_workspace(server: LanguageServer, client: Client) -> None:
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
         client.watch_settings_files()
+        # Once the first diagnostics are out. Each edit leaves a tree behind, which should soon be freed.
+        asyncio.get_running_loop().call_later(0.1, gc.set_threshold, 30_000, 10, 2)
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def change_files(params: types.DidChangeWatchedFilesParams) -> None:

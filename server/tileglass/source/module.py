@@ -36,7 +36,7 @@ class _Remembering:
         return cast(Fact, self._facts[work_out])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Binding:
     """A statement that binds a name; for an import, also the part of it that does."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -153,10 +154,10 @@ def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
     return given[position] if position < len(given) else keyword(call, name)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def words(source: str) -> frozenset[str]:
     """The names in some code, found without parsing it. Words in short strings are among them."""
-    return frozenset(_WORD.findall(_PROSE.sub(r"\1", source)))
+    return frozenset(map(sys.intern, _WORD.findall(_PROSE.sub(r"\1", source))))
 
 
 def callee(expression: ast.expr) -> ast.expr:

@@ -15,7 +15,7 @@ from tileglass.dsls.dsl import Traced
 from tileglass.ir.listing import Listing
 from tileglass.ir.mlir_text import read_mlir
 from tileglass.ir.model import lower
-from tileglass.ir.stages import STAGES, read_stage
+from tileglass.ir.stages import PREVIEW_STAGES, STAGES, read_stage
 from tileglass.source import syntax
 from tileglass.source.anchors import Anchors
 from tileglass.source.module import Module
@@ -23,18 +23,8 @@ from tileglass.source.text import LineMap
 from tileglass.workspace.document import Document
 from tileglass.workspace.kernel_builds import KernelBuilds
 from tileglass.workspace.model_previews import model_origin
-from tileglass.workspace.previews import PREVIEW_STAGES
+from tileglass.workspace.selection import Selection
 from tileglass.workspace.status import differences, provenance
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What to show. `kernel` is a function's key; `config` counts from 0; None is the default."""
-
-    kernel: str
-    stage: str | None = None
-    target: str | None = None
-    config: int = 0
 
 
 @dataclass(frozen=True)

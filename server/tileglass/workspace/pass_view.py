@@ -8,8 +8,8 @@ from tileglass.builds.builder import Builder
 from tileglass.core import UserError
 from tileglass.source import syntax
 from tileglass.workspace.document import Document
-from tileglass.workspace.ir_view import Selection
 from tileglass.workspace.passes import KernelPasses, passes_of, reproducer, write_new
+from tileglass.workspace.selection import Selection
 
 
 class PassView:

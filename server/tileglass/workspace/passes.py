@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 import shlex
@@ -16,6 +17,7 @@ from tileglass.builds.builder import Builder, Request
 from tileglass.builds.jobs import Order
 from tileglass.builds.outcomes import blame_pass
 from tileglass.builds.pass_runs import Pass, PassRun, kernel_passes
+from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Build, Depth, Location, Specialization, Status, UserError
 from tileglass.dsls.dsl import Plan
 from tileglass.ir.mlir_text import read_mlir
@@ -38,6 +40,8 @@ async def passes_of(
     """With the arguments that a build settles on."""
     if not order.compiler.pass_tool:
         raise UserError("tileglass shows the passes of Triton kernels and of `.mlir` files")
+    with contextlib.suppress(Unavailable):
+        builder.workers.mlir()  # It starts while the compiler works.
     build = await builder.build(
         Request(plan, replace(order, depth=Depth.IR, stages=()), lambda: math.inf), wanted
     )

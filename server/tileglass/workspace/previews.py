@@ -12,8 +12,6 @@ from tileglass.flow.graph import Region
 from tileglass.source import syntax
 from tileglass.workspace import markdown
 
-PREVIEW_STAGES = ("source", "ttir")
-
 
 @dataclass(frozen=True)
 class Code:

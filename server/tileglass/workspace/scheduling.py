@@ -16,13 +16,13 @@ from tileglass.builds.jobs import Order
 from tileglass.core import Build, Depth, Status
 from tileglass.dsls.dsl import Compiler, Traced
 from tileglass.ir.layouts import LAYOUT_STAGE
+from tileglass.ir.stages import PREVIEW_STAGES
 from tileglass.source.anchors import Anchors
 from tileglass.source.project import Project, is_unchanged
 from tileglass.workspace.document import Document
 from tileglass.workspace.editor import Editor
 from tileglass.workspace.kernel_builds import KernelBuilds, Slot
 from tileglass.workspace.planning import make_plan
-from tileglass.workspace.previews import PREVIEW_STAGES
 from tileglass.workspace.status import status_line
 from tileglass.workspace.tasks import start
 from tileglass.workspace.version import Version

@@ -10,6 +10,7 @@ from pathlib import Path
 from tileglass.builds.builder import Builder
 from tileglass.builds.worker_process import Unavailable
 from tileglass.core import Finding
+from tileglass.source.compaction import compact
 from tileglass.source.module import Module
 from tileglass.source.notebooks import imports_of
 from tileglass.source.project import Project, project_root
@@ -47,6 +48,8 @@ class Session:
         self.close(uri)
         self.documents[uri] = document = Document(uri, path.resolve() if path else None, self.project)
         self.change(document, text)
+        if document.version:
+            asyncio.get_running_loop().call_soon(compact, document.version.module.tree)
 
     def change(self, document: Document, text: Text) -> None:
         cells = self._cells_beside(document)

@@ -93,7 +93,8 @@ def test_an_error_stands_on_its_line_once_and_has_no_colour(tmp_path, line):
 
 
 def test_a_dominance_error_gets_the_use_and_the_definition(tmp_path):
-    lines = "box = [[acc]]; keep = box[0].append\n        if n > 0:\n            keep(acc + 1)\n        acc *= box[0][1]"
+    lines = "box = [[acc]]; keep = box[0].append\n"
+    lines += "        if n > 0:\n            keep(acc + 1)\n        acc *= box[0][1]"
     path = source(tmp_path, lines)
     (found,) = faults(built(path, "--ignore", "store-not-carried"))
     assert (found["line"], "dominate" in found["message"]) == (line_of(path, "acc *= box"), True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tileglass.dsls.cute.plan import CutePlan
 from tileglass.dsls.cute.profile import CuteProfile
 from tileglass.dsls.dsl import Compiler, Plan, Traced
 from tileglass.dsls.outlining import shadowing
@@ -32,6 +31,9 @@ class Cute:
         return self
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+        # On first use, so that the first diagnostics do not wait for it.
+        from tileglass.dsls.cute.plan import CutePlan
+
         return CutePlan(kernel, project, mentions)
 
     def traced(self, module: Module) -> list[Traced]:

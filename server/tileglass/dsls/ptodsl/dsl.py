@@ -7,7 +7,6 @@ import re
 
 from tileglass.dsls.dsl import Compiler, Plan, Traced
 from tileglass.dsls.ptodsl import refusals
-from tileglass.dsls.ptodsl.plan import PtoPlan
 from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
 from tileglass.flow.profile import Profile, Release
 from tileglass.source import syntax
@@ -41,6 +40,9 @@ class PtoDsl:
         return self
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+        # On first use, so that the first diagnostics do not wait for it.
+        from tileglass.dsls.ptodsl.plan import PtoPlan
+
         return PtoPlan(kernel, project)
 
     def traced(self, module: Module) -> list[Traced]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from tileglass.dsls.dsl import Compiler, Plan, Traced
 from tileglass.dsls.triton.language import entry_kernels, implied_jit, is_launched, jit_decorator
-from tileglass.dsls.triton.plan import TritonPlan
 from tileglass.dsls.triton.profile import TritonProfile
 from tileglass.dsls.triton.rules import RULES
 from tileglass.flow.profile import Profile, Release
@@ -40,6 +39,9 @@ class Triton:
         return TritonProfile(names, release, kind)
 
     def plan(self, kernel: Function, project: Project, mentions: Mentions) -> Plan:
+        # On first use, so that the first diagnostics do not wait for it.
+        from tileglass.dsls.triton.plan import TritonPlan
+
         return TritonPlan(kernel, project, mentions)
 
 

@@ -1,0 +1,21 @@
+"""Halves the memory of a syntax tree that is to be kept, which is most of what an open file costs."""
+
+from __future__ import annotations
+
+import ast
+from functools import cache
+
+
+@cache
+def _plain_class(name: str) -> type:
+    return type(name, (), {})
+
+
+def compact(tree: ast.AST) -> None:
+    """CPython shares the keys of a plain class's instances (PEP 412), but not those of its own nodes."""
+    numbers: dict[int, int] = {}
+    for node in ast.walk(tree):
+        plain = _plain_class(type(node).__name__)()
+        for name, value in vars(node).items():
+            setattr(plain, name, numbers.setdefault(value, value) if type(value) is int else value)
+        node.__dict__ = vars(plain)

@@ -1,0 +1,15 @@
+"""One build of one kernel, as an editor names it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to show. `kernel` is a function's key; `config` counts from 0; None is the default."""
+
+    kernel: str
+    stage: str | None = None
+    target: str | None = None
+    config: int = 0
