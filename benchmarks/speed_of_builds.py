@@ -140,7 +140,7 @@ def passes(folder):
         "TRITON_ALWAYS_COMPILE": "1",
     }
     times = medians(
-        3,
+        7,
         lambda: run("passes", EXAMPLES / "matmul.py", "--target", "sm_90", check=True),
         lambda: subprocess.run([sys.executable, script], env=dumping, check=True, capture_output=True),
     )

@@ -87,12 +87,10 @@ def memory(folder):
         (path for path in files if "program_id(" in path.read_text()), key=lambda p: p.stat().st_size
     )
     press = typist(clients[0], smallest.as_uri())
-    sizes = []
-    for _ in range(20):
-        medians(1_000, press)
-        sizes.append(megabytes(clients[0]))
-    yield "Memory after 10,000 edits, against after 1,000", sizes[9], sizes[0], "MiB", "flat"
-    yield "Its peak in the next 10,000, against the first", max(sizes[10:]), max(sizes[:10]), "MiB", "flat"
+    medians(1_000, press)
+    before = megabytes(clients[0])
+    medians(10_000, press)
+    yield "Memory after 10,000 more edits, against after 1,000", megabytes(clients[0]), before, "MiB", "flat"
     for client in clients:
         client.stop()
 

@@ -29,6 +29,7 @@ _REMEMBERED = 256
 _REMEMBERED_CHARACTERS = 4_000_000
 _MOST_REPAIRS = 8
 _RETRIES_PAST_FRONT_END = 2
+_SECONDS_FOR_GUESSED_SIZES = 10
 
 OnProgress = Callable[[Build | None], None]
 """Gets None when a build leaves the queue, then its early stages as a `Build`."""
@@ -72,14 +73,14 @@ class Builder:
             )
         if obstacle := plan.obstacle(specialization):
             return Build(specialization, Status.UNDETERMINED, reason=obstacle)
-        build, repairs = await self._compile(request, specialization), 0
+        build, repairs = await self._compile_soon(request, specialization), 0
         while build.failure and not build.doubt:
             blame = plan.blame(build)
             if blame.doubt is None:
                 break
             repeats = []
             for retry in blame.retries[: None if build.failure.in_front_end else _RETRIES_PAST_FRONT_END]:
-                other = await self._compile(request, retry)
+                other = await self._compile_soon(request, retry)
                 if other.status is Status.OK or (
                     repairs < _MOST_REPAIRS and _progress(other) > _progress(build)
                 ):
@@ -99,6 +100,18 @@ class Builder:
             build = await self._with_pass(request, build)
         typos = (t for t in build.typos if plan.blame(replace(build, failure=t)).doubt is None)
         return replace(build, typos=tuple(typos))
+
+    async def _compile_soon(self, request: Request, specialization: Specialization) -> Build:
+        """Nobody should wait minutes for sizes that we made up."""
+        smaller, order = request.plan.smaller(specialization), request.order
+        if smaller is None or order.seconds <= _SECONDS_FOR_GUESSED_SIZES:
+            return await self._compile(request, specialization)
+        hasty = replace(request, order=replace(order, seconds=_SECONDS_FOR_GUESSED_SIZES))
+        build = await self._compile(hasty, specialization)
+        if build.status is not Status.TIMEOUT:
+            return build
+        build = await self._compile(request, smaller)
+        return await self._compile(request, specialization) if build.status is Status.ERROR else build
 
     async def _with_pass(self, request: Request, build: Build) -> Build:
         """Names the pass in which a build failed. If the compiler does not say, its dumps do."""

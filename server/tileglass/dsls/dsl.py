@@ -103,6 +103,10 @@ class Plan:
         """Whether a tuner passes over a configuration that ends like this."""
         return False
 
+    def smaller(self, specialization: Specialization) -> Specialization | None:
+        """With less of whatever guessed sizes may make it slow to compile."""
+        return None
+
     def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
         """A variant that would show up swapped axes, which equal sizes hide."""
         return None

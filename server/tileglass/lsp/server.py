@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import gc
 import logging
 import os
 import sys
@@ -17,6 +15,7 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 from pygls.uris import to_fs_path
 
 from tileglass.core import Edit
+from tileglass.lsp import collection
 from tileglass.lsp.client import Client
 from tileglass.lsp.extensions import answer_extensions
 from tileglass.lsp.features import answer_requests
@@ -73,8 +72,7 @@ def _follow_workspace(server: LanguageServer, client: Client) -> None:
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
         client.watch_settings_files()
-        # Once the first diagnostics are out. Each edit leaves a tree behind, which should soon be freed.
-        asyncio.get_running_loop().call_later(0.1, gc.set_threshold, 30_000, 10, 2)
+        collection.begin()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def change_files(params: types.DidChangeWatchedFilesParams) -> None:
@@ -106,6 +104,7 @@ def _follow_documents(server: LanguageServer, client: Client) -> None:
                     text = Text(change.text)
             client.revisions[document.uri] = params.text_document.version
             session.change(document, text)
+            collection.after_edit()
 
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: types.DidSaveTextDocumentParams) -> None:

@@ -174,3 +174,18 @@ def test_a_budget_fails_a_check_unless_the_figure_rests_on_a_guess(tmp_path):
     (tmp_path / "pyproject.toml").write_text("[tool.tileglass]\nmax_registers = 32\nmax_spill_bytes = 0\n")
     found = [(d["code"], d["severity"]) for d in check(tmp_path)["diagnostics"]]
     assert found == [("over-budget", "error"), ("over-budget", "info")]
+
+
+def test_guessed_sizes_that_compile_slowly_give_way_to_small_ones(tmp_path):
+    source = """
+        @triton.constexpr_function
+        def slow(size):
+            exec(f"import time; time.sleep({3600 * (size > 16)})")
+            return size
+
+        @triton.jit
+        def kernel(p, BLOCK: tl.constexpr):
+            tl.store(p + tl.arange(0, slow(BLOCK)), 0)
+    """
+    build = only_build(check(write(tmp_path / "k.py", source)))
+    assert (build["status"], build["arguments"]["BLOCK"]) == ("ok", 16) and "BLOCK" in build["guessed"]

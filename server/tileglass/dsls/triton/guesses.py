@@ -21,6 +21,8 @@ _POINTER_NAME = re.compile(r"ptrs?$|^ptr|pointer$", re.IGNORECASE)
 _POINTEES = ("fp32", "fp16", "i32", "i64", "bf16", "i8", "u8", "fp8e4nv", "u32", "i1")
 _HELD = {Use.HOLDS_ADDRESSES: "i64", Use.HOLDS_FLAGS: "i1", Use.HOLDS_FP8: "fp8e4nv", Use.HOLDS_BYTES: "u8"}
 RUN_TIME_SIZE = 1024
+SMALL_SIZE = 16
+"""The least that `tl.dot` takes."""
 
 
 def block_size(usage: Usage) -> int:

@@ -89,6 +89,15 @@ class TritonPlan(Plan):
         )
         return self.is_tuned and (is_refused or (build.resources is not None and not build.resources.fits))
 
+    def smaller(self, specialization: Specialization) -> Specialization | None:
+        sizes = {
+            a.name: a.value
+            for a in specialization.arguments
+            if a.origin is Origin.GUESSED and a.name in self._usage.constexprs and type(a.value) is int
+        }
+        less: Pins = {name: guesses.SMALL_SIZE for name, size in sizes.items() if size > guesses.SMALL_SIZE}
+        return specialization.with_guesses(less) if less else None
+
     def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
         sizes = {a.name: a.value for a in self._open_sizes(specialization) if isinstance(a.value, int)}
         if not self._usage.has_tiles or len(set(sizes.values())) == len(sizes):

@@ -182,7 +182,7 @@ class _Reader:
         if name in ("range", "static_range"):
             for bound in call.args:
                 self._integer(bound, set())
-            if name == "static_range" and len(call.args) < 3:
+            if name == "static_range" and all(ast.unparse(step) in ("1", "-1") for step in call.args[2:]):
                 self._feeding(call, Use.UNROLLS)
         if name == "make_block_ptr":
             for geometry in (*call.args[1:4], *(k.value for k in call.keywords if k.arg != "base")):

@@ -15,9 +15,10 @@ from triton._C.libtriton import ir
 
 from ...protocol import ErrorReport, StepReport, error_report
 
-_HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*?) //----- //\n", re.MULTILINE)
+_HEADER = re.compile(r"// -----// IR Dump (Before|After) (.*?) //----- //\n")
 _NAME = re.compile(r"\S+?(?: Failed)?(?:: | \()([\w-]+)(\{.*\})?")
-_LOCATION = re.compile(r" loc\(#loc\d*\)|^#(loc|di_).*\n", re.MULTILINE)
+# Apart, each starts with plain text, which makes the search many times faster.
+_LOCATION, _ALIAS = re.compile(r" loc\(#loc\d*\)"), re.compile(r"\n#(?:loc|di_).*")
 _DUMPS = "dumps.mlir"
 _FINAL = Path("final.mlir")
 
@@ -74,11 +75,11 @@ def stop() -> None:
 
 
 def _steps(dumps: str, context: Any) -> Iterator[StepReport]:
-    parts, last = _HEADER.split(dumps), ""
+    parts, last, last_text = _HEADER.split(dumps), "", ""
     final = _FINAL.read_text() if _FINAL.exists() and parts[1:] else None
     # The pipeliner adds dumps of its own, and a crash its last words.
     named = [
-        (header, re.split(r"\n\n|\n// -----//", text, maxsplit=1)[0])
+        (header, text.partition("\n\n")[0].partition("\n// -----//")[0])
         for when, header, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
         if when == "Before"
     ]
@@ -91,7 +92,9 @@ def _steps(dumps: str, context: Any) -> Iterator[StepReport]:
             if header
             else {}
         )
-        if (bare := _LOCATION.sub("", text).strip()) != last:
+        bare = last if text == last_text else _LOCATION.sub("", _ALIAS.sub("", f"\n{text}")).strip()
+        last_text = text
+        if bare != last:
             step["ir"], last = text, bare
             # In LLVM's dialect there is no structure left to speak of, and much text.
             if "llvm.func" not in text and (generic := _generic(text, context)):
