@@ -1,5 +1,6 @@
 """The build lane. Each round changes a constant in the kernel, so that no side can answer from a cache."""
 
+import asyncio
 import itertools
 import os
 import runpy
@@ -11,11 +12,12 @@ from benchmarks.timing import medians, milliseconds
 from tests.support.command import run
 from tests.support.environments import EXAMPLES
 from tests.support.lsp_client import LspClient
-from tileglass.dsls.triton.dsl import Triton
-from tileglass.source.mentions import Mentions
-from tileglass.source.module import Module
-from tileglass.source.project import Project
-from tileglass.source.text import Text
+from tileglass.builds.builder import Builder
+from tileglass.cli.places import open_kernels
+from tileglass.core import Depth
+from tileglass.workspace.batch import Batch
+from tileglass.workspace.orders import Context
+from tileglass.workspace.settings import Settings
 
 TRUSTED = {"trusted": True, "targets": ["sm_90"], "python": sys.executable}
 KERNEL = """import triton
@@ -98,17 +100,30 @@ def requests(folder):
     client.stop()
 
 
-def direct_script(path):
-    """For each of a file's kernels, Python that compiles it as tileglass would."""
-    module, dsl = Module(Text(path.read_text()), path), Triton()
-    plans = [dsl.plan(t.function, Project(), Mentions(module)) for t in dsl.traced(module) if t.is_entry]
-    return [plan.script(plan.specializations("sm_90", all_configs=False)[0]) for plan in plans]
+def direct_scripts(paths):
+    """For each Triton kernel, Python that compiles it with the arguments that tileglass settles on."""
+    settings = Settings(("sm_90",), sys.executable, trusted=True)
+    files = [open_kernels(path, settings) for path in paths]
+    kernels = [
+        (file, kernel) for file in files for kernel in file.kernels if kernel.traced.dsl.name == "triton"
+    ]
+
+    async def build():
+        async with Builder() as builder:
+            batch = Batch(builder, Depth.GPU)
+            await asyncio.gather(*(batch.build(*each, Context(settings, None)) for each in kernels))
+
+    asyncio.run(build())
+    return [kernel.plan.script(kernel.builds[0].specialization) for _, kernel in kernels]
 
 
 def package(folder):
-    files = kernel_files(TRITON[:1])
+    files = [path for path in kernel_files(TRITON[:1]) if "@triton.jit" in path.read_text()]
+    first, second = (
+        milliseconds(lambda: run("check", "--compile", "gpu", "--target", "sm_90", *files)) for _ in range(2)
+    )
     scripts = []
-    for number, text in enumerate(text for path in files for text in direct_script(path)):
+    for number, text in enumerate(direct_scripts(files)):
         scripts.append(folder / f"s{number}.py")
         scripts[-1].write_text(text)
     serial = (
@@ -117,9 +132,6 @@ def package(folder):
     )
     baseline = milliseconds(
         lambda: subprocess.run([sys.executable, "-c", serial, *scripts], capture_output=True)
-    )
-    first, second = (
-        milliseconds(lambda: run("check", "--compile", "gpu", "--target", "sm_90", *files)) for _ in range(2)
     )
     yield (
         "`check` on liger-kernel, against its compiles one after another",
@@ -132,7 +144,7 @@ def package(folder):
 
 
 def passes(folder):
-    (script := folder / "matmul.py").write_text(direct_script(EXAMPLES / "matmul.py")[0])
+    (script := folder / "matmul.py").write_text(direct_scripts([EXAMPLES / "matmul.py"])[0])
     dumping = {
         **os.environ,
         "MLIR_ENABLE_DUMP": "1",
