@@ -1,7 +1,7 @@
 """Which names PTODSL's rewrite takes to be live after each statement. It merges only those.
 
-It differs from true liveness: a loop is taken to overwrite all that it stores, a `with` is straight-line
-code, and `static_range` has no edge back to its start.
+It differs from true liveness: a `for` is taken to overwrite all that it stores, a `while` not to read
+it, a `with` is straight-line code, and `static_range` has no edge back to its start.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ class _Liveness:
                 reads = self._of_block(node.body)[0]
                 if isinstance(node, ast.For):
                     return _loads(node.iter) | (reads - own), stored
-                return _loads(node.test) | (reads - stored), stored
+                return _loads(node.test) | (reads - stored), frozenset()
         return _loads(node) | (own if isinstance(node, ast.AugAssign) else frozenset()), own
 
 

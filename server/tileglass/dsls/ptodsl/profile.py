@@ -142,10 +142,11 @@ class PtoProfile(Profile):
             return is_slot and region.form is None and not write.alias_of
         if region.form or write.binder == "call":
             return False
-        if region.kind != "if":
-            return not _is_overwritten(flow, region, write.name)
         self._live = self._live or live_after(flow.function.node)
-        return write.name in self._live[region.node] or _has_exits(region)
+        is_live = write.name in self._live[region.node]
+        if region.kind != "if":
+            return not (is_live and _is_overwritten(flow, region, write.name))
+        return is_live or _has_exits(region)
 
     def consequence(self, flow: Flow, escape: Escape) -> str:
         region, write = escape.region, escape.write
@@ -158,10 +159,8 @@ class PtoProfile(Profile):
                 "the assignment is "
                 "silently unconditional, or breaks dominance. Use `scalar.select`"
             )
-        return (
-            "PTODSL refuses a name that each iteration overwrites and later code reads. "
-            "Use `pto.for_(...).carry`"
-        )
+        explicit = "pto.for_(...).carry" if region.kind == "for" else "pto.while_"
+        return f"PTODSL refuses a name that each iteration overwrites and later code reads. Use `{explicit}`"
 
     def repair(self, flow: Flow, escape: Escape) -> Fix | None:
         return yield_fix(flow, escape) if escape.region.form and not escape.write.access else None
@@ -272,9 +271,9 @@ def _has_exits(region: Region) -> bool:
 
 
 def _is_overwritten(flow: Flow, loop: Region, name: str) -> bool:
-    """Whether each iteration of a `for` assigns a name before it reads it."""
+    """Whether each iteration assigns a name before it reads it."""
     repeat = next((merge for merge in loop.merges if merge.repeat and merge.name == name), None)
-    if loop.kind != "for" or repeat is None or len(repeat.inputs) != 2:
+    if repeat is None or len(repeat.inputs) != 2:
         return False
     is_always = all(write and loop.holds(write.arm) for write in writes_behind(repeat.inputs[1]))
     reads = (r for r in flow.graph.reads.values() if r.node.id == name and loop.holds(r.arm))

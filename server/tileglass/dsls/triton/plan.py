@@ -50,6 +50,8 @@ _ABOUT_SHAPES = re.compile(
     r"incompatible dimensions|Cannot broadcast|[sS]hape.*(compatible|match|equal)|dimension.*equal"
     r"|Loop-carried|Mismatched type"
 )
+_WRITTEN_SIZE = re.compile(r"arange\(0, (\d+)\)")
+_SPARE_SIZES = (32, 128, 16, 256, 64, 512)
 
 
 class TritonPlan(Plan):
@@ -100,13 +102,19 @@ class TritonPlan(Plan):
 
     def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
         sizes = {a.name: a.value for a in self._open_sizes(specialization) if isinstance(a.value, int)}
-        if not self._usage.has_tiles or len(set(sizes.values())) == len(sizes):
-            return None
-        taken: dict[str, ArgumentValue] = {}
-        for name, size in sizes.items():
-            spare = (s for s in (size, 32, 128, 16, 256, 64) if s not in taken.values())
-            taken[name] = next((s for s in spare if s == size or s not in sizes.values()), size)
-        return specialization.with_guesses(taken)
+        fixed = (a for a in specialization.arguments if a.name not in sizes)
+        taken = {a.value for a in fixed if Use.BLOCK_SIZE in self._usage.of(a.name)}
+        taken.update(map(int, _WRITTEN_SIZE.findall(self.slice.code)))
+        changed: Pins = {}
+        for name, size in sizes.items() if self._usage.has_tiles else ():
+            spare = (s for s in _SPARE_SIZES if s not in taken and s not in sizes.values())
+            if size in taken and size > 1 and (other := next(spare, None)):
+                changed[name] = other
+            taken.add(changed.get(name, size))
+        # What a guess has switched off would go unseen.
+        absent = (a.name for a in specialization.arguments if a.origin is Origin.GUESSED and not a.value)
+        switched: Pins = {name: self._candidates[name][0] for name in absent}
+        return specialization.with_guesses(switched | changed) if changed else None
 
     def _open_sizes(self, specialization: Specialization) -> list[Argument]:
         """The block sizes that no pin or launch fixes."""

@@ -9,6 +9,7 @@ from tileglass.dsls.triton.rules import (
     global_not_constexpr,
     invalid_block_size,
     missing_return,
+    same_axis,
     unsupported_construct,
 )
 
@@ -19,6 +20,7 @@ RULES = (
     block_condition.RULE,
     global_not_constexpr.RULE,
     invalid_block_size.RULE,
+    same_axis.RULE,
     argument_becomes_constant.RULE,
     factory_closures.RULE,
     unsupported_construct.RULE,
