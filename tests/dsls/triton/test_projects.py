@@ -95,7 +95,7 @@ def test_a_helper_of_an_installed_package_is_sliced_and_not_imported(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "typo", ["tl.store(p, vaule)", "tl.stoer(p, value)", "tl.store(p, value, msak=None)"]
+    "typo", ["tl.store(p, vaule)", "tl.stoer(p, value)", "tl.epx(value)", "tl.store(p, value, msak=None)"]
 )
 def test_a_typo_behind_a_flag_that_is_off_is_found(tmp_path, typo):
     source = f"""

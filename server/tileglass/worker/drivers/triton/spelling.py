@@ -106,5 +106,8 @@ def _keywords(function: Any) -> list[str]:
 def _resembled(name: str, known: list[str]) -> str | None:
     if name in _BY_VERSION or "descriptor" in name:
         return None
-    close = get_close_matches(name, known, n=1, cutoff=_LIKENESS)
+    # Two letters swapped leave a short name with little likeness.
+    close = get_close_matches(name, known, n=1, cutoff=_LIKENESS) or [
+        k for k in known if sorted(k) == sorted(name)
+    ]
     return close[0] if close else next((k for k in known if len(k) > 2 and name.startswith(k)), None)
