@@ -156,6 +156,7 @@ def test_a_line_that_git_cannot_read_ignores_nothing(tmp_path):
 def test_syntax_that_is_newer_than_our_python_is_named(tmp_path):
     done = run("check", write(tmp_path / "k.py", "lazy import torch\n"))
     assert f"line 5: invalid syntax (read as Python 3.{sys.version_info.minor})" in done.stderr
+    assert "Could not check 1 other file" in done.stdout
 
 
 def test_the_pre_commit_hooks_are_valid_and_run(tmp_path):

@@ -17,6 +17,7 @@ from typing import Self
 
 from tileglass.builds import outcomes
 from tileglass.builds.cache import DiskCache, switches
+from tileglass.builds.interpreters import is_own
 from tileglass.builds.jobs import Order, kernel_job
 from tileglass.builds.turns import SharedWork, Turns, Urgency
 from tileglass.builds.worker_process import Unavailable
@@ -76,7 +77,7 @@ class Builder:
         build, repairs = await self._compile_soon(request, specialization), 0
         while build.failure and not build.doubt:
             blame = plan.blame(build)
-            if blame.doubt is None:
+            if blame.doubt is None or (blame.is_about_version and not is_own(order.python)):
                 break
             repeats = []
             for retry in blame.retries[: None if build.failure.in_front_end else _RETRIES_PAST_FRONT_END]:

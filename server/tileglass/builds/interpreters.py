@@ -66,6 +66,11 @@ def own_interpreter(package: str) -> str | None:
     return sys.executable if importlib.util.find_spec(package) else None
 
 
+def is_own(python: str) -> bool:
+    """An environment has several names for its interpreter, all in one folder."""
+    return Path(python).parent == Path(sys.executable).parent
+
+
 def own_disassembler() -> str:
     """The `nvdisasm` that our own Triton brings; empty if there is none."""
     spec = importlib.util.find_spec("triton")

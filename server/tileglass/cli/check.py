@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
@@ -37,7 +38,6 @@ from tileglass.workspace.settings import Settings
 from tileglass.workspace.writing import write_atomically
 
 _FORMATS = {
-    "text": text_format.render,
     "json": machine_formats.as_json,
     "github": machine_formats.as_github,
     "sarif": machine_formats.as_sarif,
@@ -58,9 +58,10 @@ class CheckOptions:
 def run_check(paths: list[Path], options: CheckOptions) -> int:
     run = _Run(options)
     reports = asyncio.run(run.all(source_files(paths, run.complain)))
-    if not options.diff and (text := _FORMATS[options.style](reports)):
+    render = _FORMATS.get(options.style) or partial(text_format.render, unread=run.unread)
+    if not options.diff and (text := render(reports)):
         click.echo(text)
-    return int(run.has_unread or any(finding.is_fault for report in reports for finding in report.findings))
+    return int(bool(run.unread) or any(finding.is_fault for report in reports for finding in report.findings))
 
 
 class _Run:
@@ -73,7 +74,7 @@ class _Run:
         self._contexts: dict[Path, Context | None] = {}
         self._in_hand = asyncio.Semaphore(2 * self._builder.cores)
         self._builds = options.depth is not Depth.NONE and not options.diff
-        self.has_unread = False
+        self.unread = 0
 
     async def all(self, paths: list[Path]) -> list[FileReport]:
         if self._builds and not self._options.settings.trusted:
@@ -85,7 +86,7 @@ class _Run:
 
     def complain(self, message: str) -> None:
         click.echo(text_format.styled(f"error: {message}"), err=True)
-        self.has_unread = True
+        self.unread += 1
 
     async def _one(self, path: Path, advance: Callable[[], None]) -> FileReport | None:
         async with self._in_hand:

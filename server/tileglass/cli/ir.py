@@ -38,6 +38,9 @@ def run_ir(place: str, name: str | None, stage: str | None, config: int, setting
             )
     at_line = file.version.traced_at(line) if line else None
     kernels = chosen_kernels(file, name, line)
+    for dsl in {kernel.traced.dsl for kernel in kernels}:
+        if stage and dsl.compiler and stage not in dsl.compiler.stages:
+            raise UserError(f"{dsl.title} has no stage `{stage}`; it has {', '.join(dsl.compiler.stages)}")
     if at_line and line and syntax.statement_at(at_line.function.node.body, line) is None:
         line = None
     return asyncio.run(_Printer(file, stage, config, line, at_line).run(kernels, context))
@@ -114,8 +117,9 @@ class _Printer:
             if build.status is not Status.OK
             and (build.status is not Status.UNAVAILABLE or self.stage or context.settings.python)
         ]
-        if failed:
-            for finding in self.file.findings():
+        others = [k.traced.function for k in self.file.kernels if k not in kernels]
+        for finding in self.file.findings() if failed else []:
+            if not any(other.covers(finding.span.line) for other in others):
                 click.echo(render_finding(self.file.path, self.file.text, finding), err=True)
         for kernel, build in failed:
             if build.failure is None:

@@ -19,7 +19,7 @@ from tileglass.core import Depth, Location, UserError
 from tileglass.ir.notes import Lines
 from tileglass.source import syntax
 from tileglass.workspace.files import is_ir_file, read_ir
-from tileglass.workspace.ir_files import ir_finding, mlir_python
+from tileglass.workspace.ir_files import compiler_of, ir_finding, mlir_python
 from tileglass.workspace.orders import Context, context_for, folder_of
 from tileglass.workspace.passes import annotated, changing, passes_of, reproducer, shown, write_new
 from tileglass.workspace.planning import make_plan
@@ -81,6 +81,8 @@ async def _of_ir(
         return place.line if place.file == "-" else None
 
     text, python = read_ir(path), options.settings.python or mlir_python(context)
+    if (compiler := compiler_of(text)) and f'"{compiler.function_op}"' not in text.string:
+        raise UserError(f"MLIR's own passes cannot read this dialect; run `{compiler.pass_tool}` on it")
     run = await pipeline_passes(
         builder, text.string, options.pipeline or "", python, context.settings.seconds
     )

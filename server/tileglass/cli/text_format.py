@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from tileglass.core import Finding, Fix, Severity, Span, Status
 from tileglass.source.text import Text
 from tileglass.workspace.reports import FileReport
-from tileglass.workspace.status import status_line
+from tileglass.workspace.status import label_among, status_line
 
 Results = list[FileReport]
 
@@ -28,11 +28,11 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def render(results: Results) -> str:
+def render(results: Results, unread: int = 0) -> str:
     blocks = [render_finding(file.path, file.text, finding) for file in results for finding in file.findings]
     if statuses := [line for file in results for line in _statuses(file)]:
         blocks.append("\n".join(statuses))
-    return "\n\n".join([*blocks, _summary(results)])
+    return "\n\n".join([*blocks, _summary(results, unread)])
 
 
 def styled(text: str, colour: str | None = None, bold: bool = False) -> str:
@@ -76,6 +76,7 @@ def render_finding(path: Path, text: Text, finding: Finding) -> str:
             lines.append(equals + styled(f"note: {related.message}: {related.path}:{related.span.line}"))
     for fix in finding.fixes[:1]:
         how = "--fix" if fix.safe else "--fix --unsafe-fixes"
+        how = "in an editor" if finding.code == "build-undetermined" else how
         lines += [gutter, equals + styled("fix", "green", bold=True) + styled(f": {fix.title} ({how})")]
         lines += [f"{gutter} {line}" for line in _changes(text, fix)]
     return "\n".join(lines)
@@ -102,16 +103,20 @@ def _statuses(file: FileReport) -> Iterator[str]:
         for build in kernel.builds:
             is_explained = build.failure is not None or build.reason is None
             line = status_line(build) + ("" if is_explained else f": {build.reason}")
+            line += f"  [{label}]" if (label := label_among(build, kernel.builds)) else ""
             colour = "green" if build.works else None if build.status in _UNKNOWN else "red"
             place = styled(f"{file.path}:{kernel.line} ")
             yield f"{place}{styled(kernel.name, bold=True)}  {styled(line, colour)}"
 
 
-def _summary(results: Results) -> str:
+def _summary(results: Results, unread: int) -> str:
     counts = Counter(finding.severity for file in results for finding in file.findings if finding.is_fault)
     kernels = sum(len(file.kernels) for file in results)
     files = len(results)
     found = (
         " and ".join(counted(count, severity) for severity, count in sorted(counts.items())) or "no faults"
     )
-    return styled(f"Checked {counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}.", bold=True)
+    missed = f" Could not check {counted(unread, 'other file')}." if unread else ""
+    return styled(
+        f"Checked {counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}.{missed}", bold=True
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tileglass.core import Build, Failure, Finding, Span, Specialization, some_of
+from tileglass.core import Build, Failure, Finding, Origin, Span, Specialization, some_of
 from tileglass.flow.profile import Profile, Release
 from tileglass.rules.rule import Rule
 from tileglass.source.mentions import Mentions
@@ -32,12 +32,14 @@ class Blame:
 
     With no `doubt` it is the kernel's. Otherwise `doubt` says what of ours may have caused it,
     and `retries` are other guesses to try. If none of them changes the failure and it is
-    `proven_by_retries`, it is the kernel's after all.
+    `proven_by_retries`, it is the kernel's after all. One that `is_about_version` is the kernel's only
+    if the compiler is the user's own.
     """
 
     doubt: str | None = None
     retries: Sequence[Specialization] = ()
     proven_by_retries: bool = False
+    is_about_version: bool = False
 
     @staticmethod
     def of_missing(name: str, why: str, retries: Sequence[Specialization] = ()) -> Blame:
@@ -86,7 +88,11 @@ class Plan:
 
     def obstacle(self, specialization: Specialization) -> str | None:
         """Why it cannot be built, if so."""
-        return f"its pin cannot be read: {self.findings[0].message}" if self.findings else None
+        is_pinned = any(
+            a.origin is Origin.PINNED for a in (*specialization.arguments, *specialization.options)
+        )
+        is_unread = self.findings and not is_pinned
+        return f"its pin cannot be read: {self.findings[0].message}" if is_unread else None
 
     def blame(self, build: Build) -> Blame:
         raise NotImplementedError

@@ -16,6 +16,7 @@ from tileglass.source.comments import pin_above, pin_comments
 from tileglass.source.module import Function
 from tileglass.workspace.resource_findings import config_span, is_hopeless, resource_findings
 from tileglass.workspace.settings import Settings
+from tileglass.workspace.status import label_among
 
 
 def build_findings(
@@ -38,6 +39,9 @@ def build_findings(
         elif build.failure and not _is_known(
             finding := _failure(kernel, anchors, build), build, anchors, source
         ):
+            is_alone = any(other.status is Status.OK for other in builds)
+            if is_alone and finding.is_fault and (label := label_among(build, builds)):
+                finding = replace(finding, message=f"with {label}: {finding.message}")
             found += [finding, *_at_call(kernel, finding)]
         elif build.status is Status.UNDETERMINED and not build.failure and not plan.findings:
             found.append(Finding("build-undetermined", Severity.HINT, kernel.name_span, build.reason or ""))

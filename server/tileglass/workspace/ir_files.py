@@ -9,6 +9,7 @@ from tileglass.builds.builder import Builder
 from tileglass.builds.interpreters import own_interpreter, sites_of
 from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.core import Failure, Finding, Location, Related, Severity, Span
+from tileglass.dsls.dsl import Compiler
 from tileglass.dsls.registry import DSLS
 from tileglass.ir.dominance import escaped_value
 from tileglass.source.limits import MOST_IR_CHARACTERS, PastLimit, check_size
@@ -40,14 +41,19 @@ async def verify(text: Text, builder: Builder, context: Context | None) -> list[
     return [ir_finding(text, outcomes.failure_of(fault)) for fault in answer.report["faults"]]
 
 
+def compiler_of(text: Text) -> Compiler | None:
+    """The DSL's compiler whose IR it is."""
+    compilers = (dsl.compiler for dsl in DSLS if dsl.compiler)
+    return next((each for each in compilers if each.function_op and each.function_op in text.string), None)
+
+
 def _reader(text: Text, builder: Builder, context: Context | None) -> WorkerProcess:
-    for compiler in (dsl.compiler for dsl in DSLS):
-        if compiler and compiler.function_op and compiler.function_op in text.string:
-            python = context.python(compiler.package) if context else own_interpreter(compiler.package)
-            if python is None:
-                raise Unavailable(f"no interpreter has `{compiler.package}`")
-            return builder.workers.get(python, compiler.name, compiler.package)
-    return builder.workers.mlir(mlir_python(context))
+    if (compiler := compiler_of(text)) is None:
+        return builder.workers.mlir(mlir_python(context))
+    python = context.python(compiler.package) if context else own_interpreter(compiler.package)
+    if python is None:
+        raise Unavailable(f"no interpreter has `{compiler.package}`")
+    return builder.workers.get(python, compiler.name, compiler.package)
 
 
 def mlir_python(context: Context | None) -> str | None:

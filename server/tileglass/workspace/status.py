@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tileglass.core import Build, Resources, Specialization, Status
 
@@ -68,3 +68,11 @@ def differences(choices: list[Specialization]) -> list[str]:
     spelt = [[f"{a.name}={a.value!r}" for a in (*each.arguments, *each.options)] for each in choices]
     common = set.intersection(*map(set, spelt))
     return [", ".join(part for part in parts if part not in common) or "default" for parts in spelt]
+
+
+def label_among(build: Build, builds: Sequence[Build]) -> str | None:
+    """What tells a build from its target's other pins and configurations, if there are any."""
+    peers = [each for each in builds if each.specialization.target == build.specialization.target]
+    if len(peers) < 2:
+        return None
+    return differences([each.specialization for each in peers])[peers.index(build)]

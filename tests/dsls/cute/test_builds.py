@@ -133,3 +133,16 @@ def test_with_too_little_to_go_on_a_fix_writes_a_pin_to_fill_in(start, tmp_path)
 def test_without_it_the_status_says_how_to_get_it(tmp_path):
     said = run("check", "--compile", "gpu", source(tmp_path))
     assert said.returncode == 0 and "unavailable" in said.stdout and "nvidia-cutlass-dsl" in said.stdout
+
+
+def test_too_much_shared_memory_is_told_in_the_compilers_words(tmp_path):
+    line = "cutlass.utils.SmemAllocator().allocate_tensor(cutlass.Float32, cute.make_layout(100000))[0] = acc"
+    path = source(tmp_path, line, host=COMPILE)
+    path.write_text(path.read_text().replace(", smem=4096", ""))
+    (found,) = faults(built(path))
+    assert "400000 exceeds" in found["message"]
+
+
+def test_a_stage_that_it_lacks_is_a_wrong_call(tmp_path):
+    done = run("ir", source(tmp_path), "--stage", "ttgir")
+    assert done.returncode == 2 and "it has source, ptx, sass" in done.stderr

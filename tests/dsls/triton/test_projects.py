@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.command import check, faults, line_of, only_build, write
-from tests.support.environments import EXAMPLES
+from tests.support.command import check, faults, line_of, only_build, run, write
+from tests.support.environments import EXAMPLES, triton_python
 
 STYLES = {
     "called_decorator": """
@@ -189,3 +189,33 @@ def test_guessed_sizes_that_compile_slowly_give_way_to_small_ones(tmp_path):
     """
     build = only_build(check(write(tmp_path / "k.py", source)))
     assert (build["status"], build["arguments"]["BLOCK"]) == ("ok", 16) and "BLOCK" in build["guessed"]
+
+
+def test_a_configuration_that_depends_on_the_machine_keeps_its_stages(tmp_path):
+    path = tuned(tmp_path, 6)
+    path.write_text(path.read_text().replace("], key", "] if torch.cuda.is_available() else [], key"))
+    assert only_build(check(path))["options"] == {"num_warps": 8, "num_stages": 6}
+
+
+def test_what_another_version_has_is_an_error_only_with_the_users_own_triton(tmp_path):
+    old = write(
+        tmp_path / "old.py", "@triton.jit\ndef k(p):\n    tl.make_block_ptr(p, [8], [1], [0], [8], [0])\n"
+    )
+    assert faults(check(old)) == [] and "`python`" in only_build(check(old))["reason"]
+    new = write(tmp_path / "new.py", "@triton.jit\ndef k(p):\n    tl.topk(tl.arange(0, 8), 2)\n")
+    (found,) = faults(check(new, "--python", triton_python("3.3.1")))
+    assert "other versions of Triton have it" in found["message"]
+
+
+def test_each_pin_is_named_and_a_bad_one_costs_only_its_own_build(tmp_path):
+    source = """
+        # tileglass: p=*fp32, SIZE=64
+        # tileglass: p=*fp32, SIZE=65
+        # tileglass: SIZ=1
+        @triton.jit
+        def kernel(p, SIZE: tl.constexpr):
+            tl.store(p + tl.arange(0, SIZE), 0)
+    """
+    said = run("check", "--compile", "ir", write(tmp_path / "k.py", source)).stdout
+    assert "passes the front end  [SIZE=64]" in said and "failed to compile  [SIZE=65]" in said
+    assert "with SIZE=65: " in said and "invalid-pin" in said

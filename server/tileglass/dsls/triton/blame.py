@@ -20,7 +20,9 @@ _INTRINSIC = re.compile(
     r"|missing (a|\d+) required|too many positional arguments|takes .*positional arguments? but"
     r"|'dtype' object is not callable|Cannot access global variable|is not supported in triton"
     r"|Cannot have `return` statements|Unsupported function referenced|does not dominate"
+    r"|starred assignment targets|nested comprehensions"
 )
+_ABOUT_VERSION = re.compile(r"(has|have) been removed|other versions of Triton have it")
 _UNDEFINED = re.compile(r"NameError: (\w+) is not defined")
 # A retry cannot prove these to be the kernel's: the right type or value may be one that we never try.
 _DEPENDS_ON_TYPES = re.compile(
@@ -67,6 +69,11 @@ def blame(
         return Blame("it needs torch")
     if "module 'm" in failure.message and any(f"'{name}'" in failure.message for name in cut.modules):
         return Blame("a name in one of the project's modules could not be worked out")
+    if _ABOUT_VERSION.search(failure.message):
+        advice = (
+            "this is tileglass's own Triton; to build with your project's, set `python` or pass `--python`"
+        )
+        return Blame(advice, is_about_version=True)
     if _INTRINSIC.search(failure.message):
         return Blame()
     if undefined and frames and undefined[1] not in frames[-1].function.scope.bindings:

@@ -52,5 +52,5 @@ def _kind(function: Function, entries: set[Function], jitted: int) -> str:
     if "kernel" in function.name or "program_id" in function.source or is_launched(function):
         return "launched"
     path = function.module.path
-    is_sketch = len(entries) == jitted <= 2 and not (path and path.with_name("__init__.py").exists())
+    is_sketch = len(entries) == jitted and not (path and path.with_name("__init__.py").exists())
     return "sketched" if is_sketch else "called"

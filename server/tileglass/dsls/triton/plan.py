@@ -223,7 +223,8 @@ def _option(name: str, pins: Pins, known: Known, evidence: str) -> Argument:
         return Argument(name, pins[name], Origin.PINNED, "pin")
     if known.certain and isinstance(known.value, int | None):
         return Argument(name, known.value, Origin.SOURCE, evidence)
-    usual = {"num_warps": (4, 1, 2, 8, 16, 32), "num_stages": (3, 1, 2, 4, 5)}.get(name, (None,))
+    # What the host code only suggests may be a size that we made up.
+    usual = {"num_warps": (4, 1, 2, 8, 16, 32), "num_stages": (3, *range(17))}.get(name, (None,))
     return Argument(name, known.value if known.value in usual else usual[0], Origin.GUESSED, evidence)
 
 

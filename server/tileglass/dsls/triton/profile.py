@@ -184,7 +184,10 @@ class TritonProfile(Profile):
             case ast.Raise() if is_certain(site.arm) and native_around(site.arm):
                 return f"is not supported by {self.title}. Use `tl.device_assert`"
             case ast.Return() if any(a.region.is_native and a.role == "body" for a in around(site.arm)):
-                return f"cannot leave a run-time loop in {self.title}. Put the rest of the body under an `if`"
+                return (
+                    f"cannot leave a run-time loop in {self.title}. "
+                    "Set a flag, and test it in the loop's condition and after the loop"
+                )
             case ast.Return() if absent := _used_though_none(flow, site):
                 return (
                     f"under a compile-time `if` does not stop {self.title} from compiling what follows, "

@@ -105,4 +105,7 @@ def _describe(error: BaseException, importer: SliceImporter, has_traced: bool) -
     first = re.split(r"\n\s*(?:-->|= |\||\d+ \|)", text.strip())[0]
     is_own = type(error).__module__.startswith("cutlass")
     message = re.sub(r"^error(\[\w+\])?: ", "", first) if is_own else f"{type(error).__name__}: {first}"
+    # Of a failed pass it says only that; the cause is further down.
+    if has_traced and (cause := re.search(r"'[\w.]+' op (.+)", tracing.plain(f"{text}\n{error.__cause__}"))):
+        message = cause[1]
     return error_report(tracing.without_places(message)[:600], frames, in_front_end=not has_traced)

@@ -11,7 +11,9 @@ from collections.abc import Mapping
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
 from ...protocol import ErrorReport, Place, error_report
+from .spelling import depends_on_version
 
+_ABSENT = re.compile(r"(?:module 'triton[\w.]*' has no attribute|unexpected keyword argument) '(\w+)'")
 _WRAPPED = re.compile(r"""(\w+(?:Error|Exception))\((['"].*['"])?\)""", re.DOTALL)
 
 
@@ -28,6 +30,8 @@ def describe(error: BaseException, files: Mapping[str, str]) -> ErrorReport:
         link = link.__cause__
     if not message and link is not None:
         message = str(link) or type(link).__name__
+    if (absent := _ABSENT.search(message)) and depends_on_version(absent[1]):
+        message += " (other versions of Triton have it)"
     return error_report(message or "Triton gives no reason", frames, in_front_end=True)
 
 

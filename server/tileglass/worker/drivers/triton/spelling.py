@@ -103,8 +103,12 @@ def _keywords(function: Any) -> list[str]:
     return [] if any(p.kind is p.VAR_KEYWORD for p in parameters) else [p.name for p in parameters]
 
 
+def depends_on_version(name: str) -> bool:
+    return name in _BY_VERSION or "descriptor" in name
+
+
 def _resembled(name: str, known: list[str]) -> str | None:
-    if name in _BY_VERSION or "descriptor" in name:
+    if depends_on_version(name):
         return None
     # Two letters swapped leave a short name with little likeness.
     close = get_close_matches(name, known, n=1, cutoff=_LIKENESS) or [
