@@ -1,6 +1,8 @@
 """The Triton profile against the real compiler, on random programs."""
 
+import ast
 import asyncio
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -67,17 +69,24 @@ def is_unchanged(flow, region, name):
     return any(write.copies for write in flow.writes_of[name] if region.holds(write.arm))
 
 
+def binds_in_while(block):
+    """Triton 3.3 keeps such a name from a trial of the body that it has freed, so anything may happen."""
+    loops = (
+        node for node in ast.walk(ast.parse(programs.as_python(block, ""))) if isinstance(node, ast.While)
+    )
+    return any(re.search(r"\b(d|i\d*(_step)?) = (?!i\d+ - 2)|for ", ast.unparse(loop)) for loop in loops)
+
+
 def test_findings_are_faults_and_their_absence_means_the_kernel_is_right(python):
     checker = Checker(Project(), Settings(("sm_90",), python))
-    blocks = [programs.program(seed, "triton") for seed in range(programs.SEEDS or 50)]
+    blocks = [programs.program(seed, "triton") for seed in range(programs.SEEDS or 100)]
+    if "3.3.1" in python:
+        blocks = [block for block in blocks if not binds_in_while(block)]
     modules = [Module(Text(programs.as_triton(block))) for block in blocks]
     fixed = [fix_all(module, checker, unsafe=False)[0] for module in modules]
     tally, wrong = Counter(), []
     for block, file, mended in zip(blocks, built(modules, checker), built(fixed, checker), strict=True):
         expected, found = programs.meaning(block), file.version.findings
-        if mended.kernels[0].builds[0].status is Status.CRASHED and not mended.version.findings:
-            tally["crashed"] += 1  # Triton 3.3 has bugs of its own with `while`.
-            continue
         check_carried(file)
         outcome = "flagged" if found else "clean", "right" if is_right(file, expected) else "wrong"
         tally[outcome] += 1

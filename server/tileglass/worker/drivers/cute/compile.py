@@ -57,12 +57,17 @@ def run(job: KernelJob, channel: Channel) -> None:
             raise binary.Unreadable(f"`{name}` could not be defined: {importer.unresolved.get(name, '')}")
         launcher = root(**_values(job["options"])) if method else root
         launcher = getattr(launcher, method) if method not in ("", "__call__") else launcher
-        options = (
-            f"--gpu-arch {architecture} --generate-line-info --keep-ptx --keep-cubin --dump-dir . "
-            f"warnings{{ptx}}"
-        )
+        options = f"--gpu-arch {architecture} --generate-line-info --keep-ptx --keep-cubin --dump-dir ."
         with dsl.trace_finalize_hooks(on_traced):
-            compiled = cute.compile(launcher, **_values(job["arguments"]), options=options)
+            try:
+                compiled = cute.compile(
+                    launcher, **_values(job["arguments"]), options=f"{options} warnings{{ptx}}"
+                )
+            except Exception:
+                if traces:
+                    # The option that tells of spills swallows what a failing pass says.
+                    cute.compile(launcher, **_values(job["arguments"]), options=options)
+                raise
         sys.stderr.flush()
         used = binary.measure(compiled, traces[0], job["kernel"], Path("output").read_text(errors="replace"))
         channel.send({"resources": used, "ir": _assembly(compiled, job["stages"])})
