@@ -89,7 +89,9 @@ def test_findings_are_faults_and_their_absence_means_the_kernel_is_right(python)
         expected, found = programs.meaning(block), file.version.findings
         check_carried(file)
         outcome = "flagged" if found else "clean", "right" if is_right(file, expected) else "wrong"
-        tally[outcome] += 1
+        # A loop that never runs is a fault, even if nothing reads what it would have done.
+        is_idle = outcome == ("flagged", "right") and {f.code for f in found} == {"downward-range"}
+        tally["idle loop" if is_idle else outcome] += 1
         if found and not mended.version.findings:
             outcome = "fixed", "right" if is_right(mended, expected) else "wrong"
             tally[outcome] += 1
