@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import count
 
 from tileglass.core import Edit, Span
@@ -44,6 +44,10 @@ class NoFix(Exception):
 
 def fresh_name(function: ast.FunctionDef, name: str) -> str:
     taken = syntax.names_in(function) | {parameter.arg for parameter in syntax.parameters(function)}
+    return unused_name(name, taken)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
     return next(fresh for n in count(1) if (fresh := f"{name}{n if n > 1 else ''}") not in taken)
 
 

@@ -39,8 +39,8 @@ def build_findings(
         elif build.failure and not _is_known(
             finding := _failure(kernel, anchors, build), build, anchors, source
         ):
-            is_alone = any(other.status is Status.OK for other in builds)
-            if is_alone and finding.is_fault and (label := label_among(build, builds)):
+            others_work = any(other.status is Status.OK for other in builds)
+            if others_work and finding.is_fault and (label := label_among(build, builds)):
                 finding = replace(finding, message=f"with {label}: {finding.message}")
             found += [finding, *_at_call(kernel, finding)]
         elif build.status is Status.UNDETERMINED and not build.failure and not plan.findings:

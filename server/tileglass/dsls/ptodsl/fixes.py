@@ -15,7 +15,7 @@ from tileglass.flow.analysis import Escape, Flow, Route
 from tileglass.flow.graph import Arm, Merge, Region, Source, Write, sources_behind, writes_behind
 from tileglass.flow.values import Stage
 from tileglass.source import syntax
-from tileglass.source.rewrite import NoFix, Rewrite
+from tileglass.source.rewrite import NoFix, Rewrite, unused_name
 
 _HANDLE_MEMBERS = {"get", "assign", "then_", "else_", "iv", "update", "final"}
 
@@ -80,10 +80,7 @@ class _Mender:
             self._mend_for(region, node, names)
 
     def _fresh(self, name: str) -> str:
-        fresh, number = name, 1
-        while fresh in self._taken:
-            number += 1
-            fresh = f"{name}{number}"
+        fresh = unused_name(name, self._taken)
         self._taken.add(fresh)
         return fresh
 

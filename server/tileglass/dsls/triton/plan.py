@@ -101,12 +101,14 @@ class TritonPlan(Plan):
         return specialization.with_guesses(less) if less else None
 
     def distinct_sizes(self, specialization: Specialization) -> Specialization | None:
+        if not self._usage.has_tiles:
+            return None
         sizes = {a.name: a.value for a in self._open_sizes(specialization) if isinstance(a.value, int)}
         fixed = (a for a in specialization.arguments if a.name not in sizes)
         taken = {a.value for a in fixed if Use.BLOCK_SIZE in self._usage.of(a.name)}
         taken.update(map(int, _WRITTEN_SIZE.findall(self.slice.code)))
         changed: Pins = {}
-        for name, size in sizes.items() if self._usage.has_tiles else ():
+        for name, size in sizes.items():
             spare = (s for s in _SPARE_SIZES if s not in taken and s not in sizes.values())
             if size in taken and size > 1 and (other := next(spare, None)):
                 changed[name] = other
