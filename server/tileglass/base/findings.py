@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Edit, Span
 
 
-@dataclass(frozen=True)
+@immutable
 class Fix:
     """Edits that mend a finding.
 
@@ -33,7 +34,7 @@ class Severity(StrEnum):
     HINT = "hint"
 
 
-@dataclass(frozen=True)
+@immutable
 class Related:
     """Another place that explains a finding. `path` is None within the finding's own file."""
 
@@ -42,7 +43,7 @@ class Related:
     path: Path | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Finding:
     """One thing that a rule has to say about a place: a diagnostic, in the protocol's word."""
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from functools import total_ordering
+
+from tileglass.base.immutable import immutable
 
 
-@dataclass(frozen=True, order=True)
+@total_ordering
+@immutable(slots=True)
 class Span:
     """A range of text. Lines count from 1, columns from 0 in code points; the end is exclusive."""
 
@@ -13,6 +16,10 @@ class Span:
     column: int
     end_line: int
     end_column: int
+
+    def __lt__(self, other: Span) -> bool:
+        own = self.line, self.column, self.end_line, self.end_column
+        return own < (other.line, other.column, other.end_line, other.end_column)
 
     def shifted(self, lines: int) -> Span:
         return Span(self.line + lines, self.column, self.end_line + lines, self.end_column)
@@ -35,7 +42,7 @@ class Span:
         return Span(self.line, self.column, other.end_line, other.end_column)
 
 
-@dataclass(frozen=True)
+@immutable
 class Edit:
     """The replacement of a span by a text."""
 
@@ -43,7 +50,7 @@ class Edit:
     text: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Location:
     """A place in the text that a compiler was given, which is a slice and not the user's file."""
 

@@ -14,10 +14,11 @@ import logging
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
+from tileglass.base.immutable import immutable
 from tileglass.base.platforms import why_no_workers
 from tileglass.builds import outcomes
 from tileglass.builds.cache import DiskCache
@@ -44,7 +45,7 @@ OnProgress = Callable[[Build | None], None]
 """A callback that gets None when a build leaves the queue, and then its early stages as a `Build`."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Request:
     """A kernel to build: its plan, how to build it, and who is waiting."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.dsl import Compiler
 from tileglass.dsls.plan import Plan
 from tileglass.launches.arguments import (
@@ -32,7 +33,7 @@ Consent = Callable[[Sequence[Path]], str | None]
 """Given the files that a job would run, the kernel's first, says why it may not run; None if it may."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Order:
     """The way to build a kernel: with which interpreter, how far, and which stages of IR to keep."""
 

@@ -11,13 +11,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import psutil
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.builds.worker_process import ONE_THREAD, worker_command
 from tileglass.dsls.registry import own_disassembler
 from tileglass.ir.evaluator.protocol import DRIVER
@@ -39,7 +39,7 @@ _SECONDS_BETWEEN_LISTINGS = 2
 _SECONDS_TO_END = 2
 
 
-@dataclass(frozen=True)
+@immutable
 class Program:
     """A program to run: `command` is what would follow `python` on a command line in `folder`."""
 
@@ -54,7 +54,7 @@ class Program:
     """The memory at which it is stopped; None for half of the machine's."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Ending:
     """How a program's process ended. `stopped` says why, if it did not end by itself."""
 

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.registry import own_disassembler
 from tileglass.worker import protocol
 from tileglass.worker.protocol import End, Report
@@ -52,7 +53,7 @@ class _Job:
         self.on_report(self.report)
 
 
-@dataclass(frozen=True)
+@immutable
 class Answer:
     """All that a worker said about one job. `compiler` is the compiler's name and version."""
 

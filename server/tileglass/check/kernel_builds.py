@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.evaluations import evaluated, with_later_configurations
 from tileglass.builds.jobs import Order
@@ -87,7 +88,7 @@ class Slot:
         return not self.build.works, False, self.spill_bytes
 
 
-@dataclass(frozen=True)
+@immutable
 class Placement:
     """The version of the kernel's file in whose lines its builds are shown."""
 
@@ -114,7 +115,7 @@ async def _at_once(work: Callable[[], Any]) -> Any:
     return work()
 
 
-@dataclass(frozen=True)
+@immutable
 class Watcher:
     """Whoever waits for a kernel's builds. The defaults suit one who needs only the end."""
 

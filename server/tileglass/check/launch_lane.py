@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.check.checker import Checker
 from tileglass.config.settings import Settings
@@ -28,7 +28,7 @@ from tileglass.syntax.segments import Segment
 _WITHOUT_CALLS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Result:
     """The findings in one excerpt, with the settings and the versions that they rest on."""
 

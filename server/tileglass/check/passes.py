@@ -9,12 +9,13 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.jobs import Order
@@ -33,7 +34,7 @@ from tileglass.project.slicing.anchors import Anchors
 _NAMES = re.compile(r"[%^#][\w.$-]+(#\d+)?")
 
 
-@dataclass(frozen=True)
+@immutable
 class KernelPasses:
     """The passes of one build, and the map from their locations to the user's lines."""
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.check.fixes.guard import guarded
 from tileglass.dsls.dsl import Dsl, DslFunction
 from tileglass.flow.profile import Flow, Release
@@ -26,7 +26,7 @@ Releases = Callable[[Dsl], Release | None]
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Call:
     """A call of another function of the file, with what is known of its arguments."""
 
@@ -35,7 +35,7 @@ class _Call:
     keywords: Mapping[str | None, Value]
 
 
-@dataclass(frozen=True)
+@immutable
 class _Result:
     """What the analysis of one function found, and all that it rests on."""
 
@@ -49,7 +49,7 @@ class _Result:
         return self.given == given
 
 
-@dataclass(frozen=True)
+@immutable
 class Analysed:
     """A file's findings, and the means to look at one function again."""
 

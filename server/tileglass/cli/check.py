@@ -6,13 +6,13 @@ import asyncio
 import difflib
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import click
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.tasks import finish_all
 from tileglass.base.wording import counted
 from tileglass.builds.builder import Builder
@@ -54,7 +54,7 @@ _FORMATS = {
 _MOST_BUILDS_FOR_FIXES = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class CheckOptions:
     """What the command line of `check` chose."""
 

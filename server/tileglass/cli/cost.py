@@ -7,11 +7,11 @@ import asyncio
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import click
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.wording import byte_size
 from tileglass.builds.builder import Builder, Request
 from tileglass.check.batch.checked_file import CheckedFile
@@ -34,7 +34,7 @@ from tileglass.syntax import ast_utils
 _WIDTH = 110
 
 
-@dataclass(frozen=True)
+@immutable
 class CostOptions:
     """What the command line chose. `config` counts from 1; None is the first that a tuner could pick."""
 

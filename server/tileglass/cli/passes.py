@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 import difflib
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.pass_runs import Pass, PassRun, pipeline_passes
@@ -27,7 +27,7 @@ from tileglass.ir.pass_notes import Lines
 from tileglass.launches.results import Depth
 
 
-@dataclass(frozen=True)
+@immutable
 class PassOptions:
     """What the command line of `passes` chose."""
 
@@ -40,7 +40,7 @@ class PassOptions:
     writes_reproducer: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class _Subject:
     """The passes of a kernel or a file. `line` narrows the list, and `script` reproduces a failure."""
 

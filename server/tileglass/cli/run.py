@@ -6,11 +6,12 @@ import asyncio
 import importlib
 import signal
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.builds.program import Program
 from tileglass.check.runs.recording import Outcome, interpreter_for, record
 from tileglass.cli.notes import note
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 
 
-@dataclass(frozen=True)
+@immutable
 class RunOptions:
     """What the command line of `run` chose."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.builds.interpreters import find_interpreter
 from tileglass.builds.jobs import Order
 from tileglass.config import trust
@@ -17,7 +18,7 @@ from tileglass.launches.targets import default_target_warning
 from tileglass.project.roots import project_root
 
 
-@dataclass(frozen=True)
+@immutable
 class Context:
     """The settings and the choice of interpreters under which a file is built.
 

@@ -7,12 +7,13 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.builds.interpreters import interpreter_path
 from tileglass.dsls.registry import DSLS, RULES
 from tileglass.flow.profile import Release
@@ -25,7 +26,7 @@ class SettingsError(UserError):
     """A mistake in a project's settings. It ends a command, whose verdict would not be the one asked for."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Settings:
     """The settings from one source, or from several laid over each other. None is unset.
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.editing import Editing
 from tileglass.dsls.plan import Plan
 from tileglass.flow.profile import Profile, Release
@@ -18,7 +18,7 @@ from tileglass.rules.rule import Rule
 from tileglass.syntax.module import Function, Module
 
 
-@dataclass(frozen=True)
+@immutable
 class DslFunction:
     """A function that a DSL compiles. `kind` is all that its profile needs to know of its role."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.project.files import Project
 from tileglass.project.host_code import HostExpression
@@ -23,7 +23,7 @@ class Parameter(NamedTuple):
     documentation: str = ""
 
 
-@dataclass(frozen=True)
+@immutable
 class Signature:
     """What to pass in one call of a launch."""
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.base.wording import some_of
 from tileglass.ir.evaluator.protocol import LaunchFacts
@@ -19,7 +19,7 @@ Proof = Callable[[Sequence[Failure]], bool]
 """Given how each of the retries failed, in order, whether that shows the failure to be the kernel's."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Blame:
     """The judgement on a failed build. With no `doubt`, the failure is the kernel's."""
 
@@ -52,7 +52,7 @@ class Blame:
         return Blame(f"it may rest on the guess for {listed}{advice if pin else ''}", retries, proof)
 
 
-@dataclass(frozen=True)
+@immutable
 class Framework:
     """A library that generates kernels for a DSL, and that has to take part in building them."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from tileglass.base.immutable import immutable
 from tileglass.flow.builder import build_graph
 from tileglass.flow.graph import Phi, Read, Region, SsaValue, Write, arm_of, around, writes_behind
 from tileglass.flow.semantics import Semantics
@@ -27,7 +27,7 @@ class Route(Enum):
     NEXT_ITERATION = "next iteration"
 
 
-@dataclass(frozen=True)
+@immutable
 class Escape:
     """A write that `region`, the innermost to fail it, does not carry to `read`."""
 

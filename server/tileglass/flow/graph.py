@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from tileglass.base.immutable import immutable
 from tileglass.flow.values import UNKNOWN, Stage, Value
 from tileglass.project.queries.helpers import Helper
 from tileglass.syntax.ast_utils import Access
@@ -38,7 +39,7 @@ TEST = "<test>"
 """The key under which a `while` that is built by hand yields its condition."""
 
 
-@dataclass(frozen=True)
+@immutable
 class RegionOp:
     """The op of a region that code builds by hand: its condition or bounds, and what it carries, by key.
 
@@ -134,7 +135,7 @@ class Read:
     call: ast.expr | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class ViaHelper:
     """The helper that makes a change, and the line of that from its `def`. It may change only a copy."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.check.build_findings import merged
 from tileglass.check.checker import Checker
@@ -24,7 +25,7 @@ from tileglass.syntax.notebooks import may_define_functions
 from tileglass.syntax.text import LineMap, Text
 
 
-@dataclass(frozen=True)
+@immutable
 class Reading:
     """All that the analysis thread makes of one text of a document."""
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.base.wording import some_of
 from tileglass.check.cost_findings import excesses, placed_costs
@@ -26,7 +26,7 @@ from tileglass.syntax.module import Function
 _MOST_NAMES = 5
 
 
-@dataclass(frozen=True)
+@immutable
 class Hint:
     """A label that is shown after `place`. `origin` is its tooltip."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.worker_process import Unavailable
@@ -33,7 +34,7 @@ from tileglass.syntax.module import Module
 from tileglass.syntax.text import LineMap
 
 
-@dataclass(frozen=True)
+@immutable
 class View:
     """One stage of a kernel's IR, as an editor shows it.
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.check.kernel_builds import KernelBuilds, Slot
 from tileglass.check.status import short_status
@@ -25,7 +25,7 @@ class Action(Enum):
     CHOOSE_LAUNCH = auto()
 
 
-@dataclass(frozen=True)
+@immutable
 class Lens:
     """One lens. `span` is the kernel's name and `lines` its length. `target` is None if it shows no build."""
 

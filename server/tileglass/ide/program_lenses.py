@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.ide.document import Document
 
 
-@dataclass(frozen=True)
+@immutable
 class ProgramLens:
     """A lens that starts or stops a run, or that `is_switch` for running it on each save."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.dsls.registry import dsl_functions, may_have_kernels
 from tileglass.project.definitions import find_definition
@@ -19,7 +19,7 @@ _MOST_DEFINITIONS = 400
 """How many definitions are followed from one test. A kernel further off than that gets no lens."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Runnable:
     """A test or a `__main__` block. `test` is pytest's name for it within its file, and empty for a block."""
 
@@ -28,7 +28,7 @@ class Runnable:
     last_line: int
 
 
-@dataclass(frozen=True)
+@immutable
 class Runnables:
     """What can be run in one version of a file."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from tileglass.base.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Selection:
     """What to show. `kernel` is a function's key; `config` counts from 0; None is the default."""
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import TypeAlias
 
+from tileglass.base.immutable import immutable
 
-@dataclass(frozen=True)
+
+@immutable
 class View:
     """The memory that a tensor of a recorded launch refers to. `strides` and `offset` count elements."""
 
@@ -21,7 +23,7 @@ class View:
     storage_bytes: int
 
 
-@dataclass(frozen=True)
+@immutable
 class Pointer:
     """A tensor argument. Unless it is recorded, it is taken to be aligned and under 2 GiB."""
 
@@ -34,7 +36,7 @@ class Pointer:
         return f"*{self.dtype}"
 
 
-@dataclass(frozen=True)
+@immutable
 class Scalar:
     """A run-time number of which only the type is known."""
 
@@ -44,7 +46,7 @@ class Scalar:
         return self.dtype
 
 
-@dataclass(frozen=True)
+@immutable
 class DType:
     """An element type that is passed as a compile-time value. `spelling` is how a pin writes it."""
 
@@ -55,7 +57,7 @@ class DType:
         return self.spelling
 
 
-@dataclass(frozen=True)
+@immutable
 class Constructed:
     """An object of the DSL's own, such as a layout, which the worker makes by calling its constructor."""
 
@@ -69,7 +71,7 @@ class Constructed:
         return f"{self.constructor.rpartition('.')[2]}({', '.join(given)})"
 
 
-@dataclass(frozen=True)
+@immutable
 class Opaque:
     """A value that the user's own code made in the worker, of which only a description came back."""
 
@@ -79,7 +81,7 @@ class Opaque:
         return self.description
 
 
-@dataclass(frozen=True)
+@immutable
 class Array:
     """A tensor or a descriptor whose shape is part of its type. None is a size known only at run time.
 
@@ -135,7 +137,7 @@ class Evidence(StrEnum):
     VARIANT = "another way to call it"
 
 
-@dataclass(frozen=True)
+@immutable
 class Argument:
     """The value of one parameter or launch option."""
 

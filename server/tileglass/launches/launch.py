@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.launches.arguments import Argument, ArgumentValue, Evidence, Origin
 from tileglass.project.slicing.slices import DefinitionName
 from tileglass.worker.journal_format import StorageEntry
 
 
-@dataclass(frozen=True)
+@immutable
 class Compilation:
     """The pickles from which a worker makes a recorded launch again. Only the worker reads them."""
 
@@ -26,7 +27,7 @@ class Compilation:
     """Why the launch cannot be made again, if it cannot."""
 
 
-@dataclass(frozen=True)
+@immutable
 class StoredResult:
     """The result of a compilation inside a program, which holds only while the traced files are untouched."""
 
@@ -38,7 +39,7 @@ class StoredResult:
     """The files that the report has places in, spelt as it spells them."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Recording:
     """What a run on the pretend GPU has to say of one launch, beside its arguments."""
 
@@ -69,7 +70,7 @@ class Recording:
     """What the host code calls its tensors, by parameter."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Launch:
     """One way in which a kernel is launched, as a pin, a recording, the host code or a guess gives it.
 
@@ -121,7 +122,7 @@ class Launch:
         return frozenset((a.name, repr(a.value)) for a in (*self.arguments, *self.options) if a.is_known)
 
 
-@dataclass(frozen=True)
+@immutable
 class Specialization:
     """All that a kernel is compiled for, with no argument left open: the unit of work and of caching."""
 
@@ -177,7 +178,7 @@ class Specialization:
         return replace(self, arguments=arguments, options=(*options, *changes.values()))
 
 
-@dataclass(frozen=True)
+@immutable
 class Variant:
     """A launch under other flags, which is compiled only to check the branches that it takes."""
 

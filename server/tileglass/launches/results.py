@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, IntEnum, StrEnum, auto
 
 from tileglass.base.findings import Severity
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.ir.costs.facts import Costs
 from tileglass.ir.evaluator.protocol import Evaluation, LaunchFacts
@@ -43,7 +44,7 @@ class Cost(Enum):
     TIME = auto()
 
 
-@dataclass(frozen=True)
+@immutable
 class Occupancy:
     """The share of a multiprocessor's warps that can be resident, and what keeps it from being more."""
 
@@ -52,7 +53,7 @@ class Occupancy:
     limit: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Resources:
     """What a compiled kernel takes of a GPU, and what the GPU has.
 
@@ -88,7 +89,7 @@ class Phase(IntEnum):
     """In the verifier, a pass or the assembler. A crash counts as late wherever it happens."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Failure:
     """What a compiler said when it refused a kernel or died."""
 
@@ -105,7 +106,7 @@ class Failure:
         return self.phase is Phase.LATE
 
 
-@dataclass(frozen=True)
+@immutable
 class LatentFailure:
     """A failure that the kernel's builds do not meet, and that another combination of arguments does."""
 
@@ -116,7 +117,7 @@ class LatentFailure:
     launch: Launch
 
 
-@dataclass(frozen=True)
+@immutable
 class Configuration:
     """One configuration that a tuner tries, and its place among those that the tuner was given."""
 
@@ -124,7 +125,7 @@ class Configuration:
     declared_at: int | None
 
 
-@dataclass(frozen=True)
+@immutable
 class Tuning:
     """The configurations that a tuner tries for one launch, of the `declared` that it was given."""
 
@@ -132,7 +133,7 @@ class Tuning:
     declared: int
 
 
-@dataclass(frozen=True)
+@immutable
 class Decision:
     """What the compiler made of one `if`, `for` or `while`.
 
@@ -145,7 +146,7 @@ class Decision:
     yields: tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Local:
     """A variable as the compiler saw it in one statement. It has several types if compiled several times."""
 
@@ -155,7 +156,7 @@ class Local:
     types: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class EvaluableIr:
     """A kernel's IR for the evaluator, and the names of its parameters. It is empty if the export failed."""
 
@@ -163,7 +164,7 @@ class EvaluableIr:
     parameters: Sequence[str]
 
 
-@dataclass(frozen=True)
+@immutable
 class EvaluatedLaunch:
     """What the evaluator was told of one of a build's launches, and what it found."""
 
@@ -171,7 +172,7 @@ class EvaluatedLaunch:
     evaluation: Evaluation
 
 
-@dataclass(frozen=True)
+@immutable
 class Build:
     """The result of compiling one specialization."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.launches.results import Occupancy
 
 _KIB = 1024
@@ -17,7 +18,7 @@ _SCHEDULERS = 4
 _WITHOUT_A_GPU = "sm_90"
 
 
-@dataclass(frozen=True)
+@immutable
 class Target:
     """The limits of one GPU architecture. Sizes of memory are in bytes."""
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from lsprotocol import types
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.syntax.text import Text
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
-@dataclass(frozen=True)
+@immutable
 class Positions:
     """Converts between our spans in a text and the protocol's ranges, in the editor's encoding."""
 

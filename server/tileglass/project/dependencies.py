@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from tileglass.base.immutable import immutable
+
 Stamp = str | None
 """What a path holds: a digest of a file's text, `FOLDER`, or None if there is nothing to read."""
 
 FOLDER = "folder"
 
 
-@dataclass(frozen=True)
+@immutable
 class Search:
     """A search of the project around `start`, a folder, for the files in which all of `words` occur."""
 
@@ -22,7 +24,7 @@ class Search:
     words: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Part:
     """The part of a file that bears on the function `key`: itself, its pins, what it uses and its users."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Container, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.project.ignore_files import IgnoreFile, kept_by_git, repository_top
 
 
@@ -26,7 +27,7 @@ def files_under(folder: Path, suffixes: Container[str], complain: Callable[[str]
     return _walk(folder, None, suffixes, complain)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Rules:
     """What decides which entries of a folder are ignored. In each list the nearest file comes first."""
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from tileglass.base.immutable import immutable
 from tileglass.project.definitions import find_definition
 from tileglass.project.files import Project
 from tileglass.project.index import kernel_search
@@ -23,7 +24,7 @@ from tileglass.syntax.segments import Segment
 _MOST_ALIASES = 8
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@immutable(slots=True)
 class HostExpression:
     """An expression, with all that is needed to look up its names.
 
@@ -148,7 +149,7 @@ class HostExpression:
         return self.module.segment_at(line).statements if self.scope is self.module.scope else self.scope.body
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@immutable(slots=True)
 class HostBinding:
     """A statement that binds a name in a scope."""
 

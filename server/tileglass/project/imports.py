@@ -5,16 +5,17 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.project.dependencies import FOLDER, Stamp
 from tileglass.project.roots import import_path
 from tileglass.syntax.module import Module
 
 
-@dataclass(frozen=True)
+@immutable
 class Libraries:
     """The packages of the DSLs, at which the following of an import ends."""
 

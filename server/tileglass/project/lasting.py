@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.project.dependencies import Dependencies, World
 from tileglass.project.edits import Change
 from tileglass.syntax.module import Module
@@ -14,7 +14,7 @@ from tileglass.syntax.reads import Reads
 from tileglass.syntax.segments import Segment
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Lasting:
     """A result, with what it read of its own file and what it asked of the others."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.project.definitions import find_definition
 from tileglass.project.dependencies import Search
 from tileglass.project.files import Project
@@ -17,7 +17,7 @@ from tileglass.syntax.scopes import Scope
 from tileglass.syntax.unreadable import Unreadable
 
 
-@dataclass(frozen=True)
+@immutable
 class Symbol:
     """A name as one statement binds it. `owner` is the class that the statement is directly in, if any."""
 
@@ -34,7 +34,7 @@ class Symbol:
         return Symbol(function.module, function.name, function.node, function.owner, is_local)
 
 
-@dataclass(frozen=True)
+@immutable
 class Reference:
     """An expression that stands for a symbol, such as `scale`, `ops.scale` or `self.scale`."""
 

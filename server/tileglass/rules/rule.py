@@ -5,13 +5,14 @@ from __future__ import annotations
 import pkgutil
 import sys
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tileglass.base.findings import Finding, Fix, Related, Severity
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.launches.results import Cost, Phase
 
@@ -42,7 +43,7 @@ class Fixes(Enum):
     """In an editor, and by `check --fix`."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Rule:
     """One diagnostic code. `package` is the Python package that holds its module and its page.
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import re
 import tokenize
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Edit, Span
 from tileglass.syntax.module import Function
 
@@ -14,7 +14,7 @@ _DIRECTIVE = re.compile(r"#\s*tileglass:\s*(.*)")
 _IGNORE = re.compile(r"#\s*tileglass:\s*ignore\[([^\]]*)\]")
 
 
-@dataclass(frozen=True)
+@immutable
 class PinComment:
     """The text of one pin, and its line as an `offset` from the function's `def`."""
 

@@ -6,17 +6,17 @@ import ast
 import builtins
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.syntax import ast_utils
 
 FOLLOWING = ContextVar("following", default=frozenset[tuple[Path | None, str]]())
 """The imports that are being followed into other files, each with the file that has it."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Binding:
     """A statement that binds a name; for an import, also the part of it that does."""
 

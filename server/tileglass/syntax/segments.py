@@ -13,11 +13,11 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from tileglass.base.immutable import immutable
 from tileglass.syntax import ast_utils, limits
 from tileglass.syntax.embedded import with_embedded_code
 from tileglass.syntax.limits import Unparsable
@@ -49,7 +49,7 @@ _INDENTED_LINE = re.compile(r"[\r\n][ \t]|\A\S+(?:\t|  )")
 _BRACKET = re.compile(rf"\#[^\r\n]*+ | {_STRING} | (?P<opens>[(\[{{]) | (?P<closes>[)\]}}])", _FLAGS)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Segment:
     """The whole lines of one top-level statement, with the comments and blank lines above it.
 

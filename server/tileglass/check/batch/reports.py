@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.check.checker import Checkers
 from tileglass.launches.results import Build
 from tileglass.syntax.text import Text
 
 
-@dataclass(frozen=True)
+@immutable
 class KernelReport:
     """One kernel and its builds, of which it has none if only its source was checked."""
 
@@ -21,7 +22,7 @@ class KernelReport:
     builds: list[Build]
 
 
-@dataclass(frozen=True)
+@immutable
 class FileReport:
     """The findings and the kernels of one file, whose `path` is as the user spelt it.
 

@@ -8,11 +8,11 @@ import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.check.batch.checked_file import CheckedFile
 from tileglass.check.batch.reports import FileReport
 from tileglass.check.checker import Checkers
@@ -26,7 +26,7 @@ _MOST_PROCESSES = 6
 """The cap on processes, each of whose index and trees take up to a gigabyte in the largest projects."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Checked:
     """A file's report, if it has kernels or faults, and what kept some or all of it from being checked."""
 

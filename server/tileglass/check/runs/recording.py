@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.platforms import why_no_workers
 from tileglass.base.wording import counted, some_of
 from tileglass.builds.program import Ending, Program, run_program
@@ -25,7 +25,7 @@ from tileglass.worker.journal_format import Entry
 _PYTEST_STATUSES = {1: None, 2: "pytest could not collect its tests", 5: "pytest found no test to run"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Outcome:
     """What came of one run of a program."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.flow.graph import Region
 from tileglass.syntax import ast_utils
 
 
-@dataclass(frozen=True)
+@immutable
 class ScopeRules:
     """How one rewriter scopes names.
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
 
 from tileglass.base.findings import Fix
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Edit, Span
 from tileglass.flow.graph import SsaValue, Write, around, native_around, writes_behind
 from tileglass.flow.profile import Flow
@@ -18,7 +18,7 @@ from tileglass.syntax.editing.rewrite import NoFix, needs_parentheses, operator_
 _HOLE = "\0"
 
 
-@dataclass(frozen=True)
+@immutable
 class _Layout:
     """How to spell a container anew. `members` is None for a sequence of unknown length."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.triton.inductor.decorator import inductor_decorator
 from tileglass.dsls.triton.language import is_jitted, member, tuner_configs
 from tileglass.project.definitions import find_definition
@@ -44,7 +45,7 @@ class Role(StrEnum):
     """A caller may pass anything, constants and blocks included."""
 
 
-@dataclass(frozen=True)
+@immutable
 class LaunchSite:
     """A call that launches a kernel: `kernel[grid](...)`, `kernel.warmup(...)` or `kernel.run(...)`.
 
@@ -72,7 +73,7 @@ class Uses:
     """Whether code that has not been read may launch it or call it."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Standing:
     """What a jit function is in its project, as plain data."""
 

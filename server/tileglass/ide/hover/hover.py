@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.builds.builder import Builder
 from tileglass.check.kernel_builds import KernelBuilds, Slot
@@ -29,7 +30,7 @@ from tileglass.syntax import ast_utils
 _HOVER_LINES = 10
 
 
-@dataclass(frozen=True)
+@immutable
 class _Place:
     """The cursor in some version of the file. `shift` leads from that version's lines to today's."""
 

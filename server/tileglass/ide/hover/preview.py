@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.check.status import APPROXIMATELY
 from tileglass.flow.graph import Region
@@ -14,14 +14,14 @@ from tileglass.ide.hover import markdown
 from tileglass.syntax import ast_utils
 
 
-@dataclass(frozen=True)
+@immutable
 class Code:
     """A block of IR in a preview."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Preview:
     """What a hover shows.
 

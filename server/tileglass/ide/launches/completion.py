@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.dsls.dsl import DslFunction
 from tileglass.dsls.registry import RULES
@@ -21,7 +21,7 @@ _NAME_IN_PIN = re.compile(r"(\w+)\s*=")
 _LAST_WORD = re.compile(r"\w*$")
 
 
-@dataclass(frozen=True)
+@immutable
 class Completion:
     """One offer. `text` takes the place of `span`, which is what has been typed of it."""
 

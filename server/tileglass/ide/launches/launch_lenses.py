@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.base.wording import counted
 from tileglass.ide.document import Document
 from tileglass.syntax.module import Module
 
 
-@dataclass(frozen=True)
+@immutable
 class LaunchLens:
     """One kernel's lens. Each of `places` has its module, or None for the document itself.
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from tileglass.base.immutable import immutable
 from tileglass.dsls.editing import Parameter
 from tileglass.ide.launches.typed_launch import TypedLaunch
 
 
-@dataclass(frozen=True)
+@immutable
 class SignatureHelp:
     """A signature on one line. `spans` has the offsets in `label` of each of `parameters`."""
 

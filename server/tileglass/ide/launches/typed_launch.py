@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from tileglass.base.immutable import immutable
 from tileglass.check.launch_lane import host_file
 from tileglass.dsls.editing import Signature
 from tileglass.dsls.registry import DSLS, may_have_kernels, may_launch_kernels
@@ -17,7 +16,7 @@ from tileglass.syntax.text import LineMap, Text
 _MOST_BROKEN_LINES = 3
 
 
-@dataclass(frozen=True)
+@immutable
 class TypedLaunch:
     """A launch as far as it has been typed."""
 

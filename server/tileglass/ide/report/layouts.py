@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.ide.blocks import Blocks, shape_of, types_by_statement
 from tileglass.ir.gpu_layouts.linear import Index, linear_layout
 from tileglass.ir.gpu_layouts.words import describe_layout
@@ -15,7 +15,7 @@ from tileglass.syntax import ast_utils
 _MOST_ELEMENTS = 1 << 17
 
 
-@dataclass(frozen=True)
+@immutable
 class BlockLayout:
     """A variable's block, with the bases of its `LinearLayout`."""
 

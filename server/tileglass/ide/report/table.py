@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tileglass.base.errors import UserError
+from tileglass.base.immutable import immutable
 from tileglass.base.wording import byte_size, some_of
 from tileglass.check.cost_findings import excesses, placed_costs
 from tileglass.check.kernel_builds import KernelBuilds, Slot
@@ -22,7 +23,7 @@ _FIGURES = ("fit", "regs", "spills", "shared", "occupancy", "notes")
 _MOST_GUESSES = 6
 
 
-@dataclass(frozen=True)
+@immutable
 class Cell:
     """What a cell shows, and what it is sorted by. A cell with no `order` comes last."""
 
@@ -30,7 +31,7 @@ class Cell:
     order: Sequence[float | str] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Note:
     """Something that costs more than it should."""
 
@@ -38,7 +39,7 @@ class Note:
     text: str
 
 
-@dataclass(frozen=True)
+@immutable
 class SharedRow:
     """One part of the shared memory. The `bytes` of all add up to the total; one that is reused has none."""
 
@@ -62,7 +63,7 @@ class Row:
     shared_limit: int = 0
 
 
-@dataclass(frozen=True)
+@immutable
 class KernelReport:
     """The whole report. `notes` are about all rows, and `shown` is the row that the first lens shows."""
 

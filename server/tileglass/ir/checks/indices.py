@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.kernel import Kernel
 from tileglass.ir.evaluator.shapes import SAME_LANES
 from tileglass.ir.evaluator.sites import Site, tile_of
@@ -15,7 +16,7 @@ _LESS, _GREATER = (2, 3, 6, 7), (4, 5, 8, 9)
 """The predicates of `arith.cmpi` that order their operands."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Index:
     """A range plus scalars. Two are equal if their scalars are computed alike. No two bare ranges are."""
 
@@ -24,7 +25,7 @@ class Index:
     maker: Operation = field(compare=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Limit:
     """A comparison that keeps the lanes of a block below a scalar, which grows with each of `sizes`."""
 
@@ -37,7 +38,7 @@ class Limit:
     """What it bounds, if that is a range plus scalars."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Form:
     """What is known of an integer, a pointer or a mask from how it is computed."""
 

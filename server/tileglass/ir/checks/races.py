@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.checks.indices import Forms
 from tileglass.ir.checks.witnesses import Values, differ, reach
 from tileglass.ir.evaluator.lanes import Array
@@ -89,7 +89,7 @@ def _overlapping(trace: Trace, stores: list[Access], loads: list[Access]) -> Ite
             yield low, high
 
 
-@dataclass(frozen=True)
+@immutable
 class _Written:
     """The last value that one program stores at each position, and which of `stores` does so."""
 

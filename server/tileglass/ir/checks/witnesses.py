@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.lanes import Array
 from tileglass.ir.evaluator.machine import evaluate
 from tileglass.ir.evaluator.memory import Samples
@@ -58,7 +59,7 @@ def differ(first: Array, second: Array) -> Array:
         return np.asarray(is_finite & ~(np.abs(first - second) <= _TOLERANCE * (scale + 0.1 * scale.mean())))
 
 
-@dataclass(frozen=True)
+@immutable
 class Values:
     """All that some programs compute, with samples in place of the data that is not known."""
 

@@ -7,10 +7,11 @@ which a wide instruction would be misaligned or would be cut by the mask.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.addresses import Probe, Scenario, is_data, is_loaded, leading_to
 from tileglass.ir.costs.facts import Reason
 from tileglass.ir.costs.memory_ops import Addressing, pointee_bytes
@@ -28,7 +29,7 @@ _MOMENTS = ((0, 0), (1, 1), (40_507, 0), (611_957, 1), (7_368_811, 1))
 """Programs and iterations to try. Large ids survive the divisions that split an id into batch and head."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Parameter:
     """A run-time argument of the kernel. `value` is None for a pointer, and if only its type is known."""
 
@@ -38,7 +39,7 @@ class Parameter:
     """Whether the compiler was told that it is a multiple of 16."""
 
 
-@dataclass(frozen=True)
+@immutable
 class KernelArguments:
     """The run-time arguments by their values in the IR, and the compile-time integers by name."""
 

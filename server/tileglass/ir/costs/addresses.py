@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import repeat
 from math import prod
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.memory_ops import Addressing, pointee_bytes
 from tileglass.ir.gpu_layouts.linear import Index
 from tileglass.ir.typed import Block, Dense, Operation, Value
@@ -57,7 +58,7 @@ _PREDICATES = (operator.eq, operator.ne, *_ORDERINGS, *_ORDERINGS)
 _MANY_PROGRAMS = 1 << 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Scenario:
     """Numbers for all that the IR leaves open.
 

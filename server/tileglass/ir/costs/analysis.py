@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.access_patterns import AccessPattern, KernelArguments, Parameter
 from tileglass.ir.costs.facts import (
     Access,
@@ -31,7 +32,7 @@ from tileglass.ir.typed.ops import LOOPS
 _MOST_COPIES = 3
 
 
-@dataclass(frozen=True)
+@immutable
 class Compiled:
     """What a compiler left of one build."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.instructions import Instruction
 
 _BRANCH = re.compile(r"bra\b|BRA\b|s_c?branch")
@@ -24,7 +25,7 @@ class _Block:
     predecessors: list[_Block] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@immutable
 class MachineLoop:
     """A natural loop. `body` has the instructions that are in no loop inside it."""
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.listings.listing import Places
 
 AccessKind = Literal["load", "store", "atomic"]
 MatrixInstruction = Literal["tcgen05", "wgmma", "mma", "mfma", "wmma", "fma"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Reason:
     """Why an access is narrow, in the author's terms."""
 
@@ -23,7 +24,7 @@ class Reason:
     """False if nothing in the kernel or its launch is likely to change it, as for a gather."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Pipelining:
     """Whether a load in a loop is issued ahead of the iteration that uses it."""
 
@@ -35,7 +36,7 @@ class Pipelining:
     """Whether its width is all that keeps it from being pipelined."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Access:
     """A load, a store or an atomic on global memory. Whatever is None could not be told."""
 
@@ -61,7 +62,7 @@ class Access:
         return self.bytes is not None and self.most_bytes is not None and self.bytes < self.most_bytes
 
 
-@dataclass(frozen=True)
+@immutable
 class Product:
     """A matrix product, and the instruction that it became."""
 
@@ -74,7 +75,7 @@ class Product:
     """Why it did not get the GPU's best matrix instruction."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Conversion:
     """A move of a block from one layout to another, which the compiler added or the kernel asked for."""
 
@@ -84,7 +85,7 @@ class Conversion:
     is_in_loop: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class SharedPart:
     """Shared memory that one op takes. Padding has no `places`.
 
@@ -99,7 +100,7 @@ class SharedPart:
     owned: int
 
 
-@dataclass(frozen=True)
+@immutable
 class Spills:
     """The instructions at one place that move registers to or from the stack, in bytes for one thread."""
 
@@ -110,7 +111,7 @@ class Spills:
     """The place of the innermost loop that they are in, which is empty if that cannot be told."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Loop:
     """A loop, with the instructions of its compiled body by kind. Those of inner loops are not counted."""
 
@@ -128,7 +129,7 @@ class Loop:
 Fact = Access | Product | Conversion | SharedPart | Spills | Loop
 
 
-@dataclass(frozen=True)
+@immutable
 class Costs:
     """All the facts of one build. `assembly` names the language whose instructions are counted."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.facts import AccessKind
 from tileglass.ir.listings.listing import Listing, Places
 
@@ -32,7 +32,7 @@ _KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items(
 _AMD_SIZES = {"byte": 1, "short": 2, "dword": 4}
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Instruction:
     """One instruction. `labels` are those that stand before it, and `operands` is the rest of its line."""
 

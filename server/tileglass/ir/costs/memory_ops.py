@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.facts import AccessKind
 from tileglass.ir.typed import Operation, Type, Value
 
@@ -30,7 +29,7 @@ _BY_ENGINE: dict[str, tuple[AccessKind, str]] = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Addressing:
     """Where each thread's elements are: at `pointer`, plus `offsets` elements for AMD's buffer ops."""
 
@@ -54,7 +53,7 @@ class Addressing:
         return pointee_bytes(self.pointer.type)
 
 
-@dataclass(frozen=True)
+@immutable
 class MemoryOp:
     """An op on global memory. Either the threads address it, or an `engine` copies a whole block."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.costs.facts import SharedPart
 from tileglass.ir.listings.listing import Places
 
@@ -21,7 +22,7 @@ _PURPOSES = {
 _MOST_BARRIER_BYTES = 127
 
 
-@dataclass(frozen=True)
+@immutable
 class Allocation:
     """The addresses in shared memory that the compiler gave to one op. A `size` of 0 is not known."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.sites import Site, is_address, site_of
 from tileglass.ir.typed import Block, Operation, Value, read_module
 
@@ -21,7 +22,7 @@ Step = tuple[Operation, Any]
 """An op, and the handler that evaluates it."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Slice:
     """The ops that an evaluation runs, and the values that it needs of them."""
 

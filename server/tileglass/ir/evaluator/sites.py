@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.typed import Operation, Type, Value
 
 Kind = Literal["load", "store", "atomic", "other"]
@@ -18,7 +18,7 @@ _HANDS_ON_POINTERS = ("scf.", "cf.", "tt.call", "tt.return", "tt.ptr_to_int", "t
 _TOUCHES_NO_TENSOR = ("ttng.tensormap_fenceproxy_acquire", "amdg.tdm_prefetch")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Site:
     """A load, a store or an atomic. One of the kind `other` takes a pointer, and may do anything with it."""
 

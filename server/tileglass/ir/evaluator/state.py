@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.budget import Budget
 from tileglass.ir.evaluator.kernel import Kernel, Slice
 from tileglass.ir.evaluator.lanes import FALSE, Array, Lanes, Slot, dtype_of, opaque, uniform
@@ -84,7 +85,7 @@ class Inputs:
         return uniform(number, dtype)
 
 
-@dataclass(frozen=True)
+@immutable
 class Experiment:
     """How to evaluate. A suspicion is confirmed by changing one thing here, and comparing what is stored."""
 
@@ -159,7 +160,7 @@ class Access:
         return int(addresses.min()), int(addresses.max())
 
 
-@dataclass(frozen=True)
+@immutable
 class PaddedReduction:
     """A reduction in which `lanes` of the `length` along its axis are padding that is not neutral."""
 
@@ -171,7 +172,7 @@ class PaddedReduction:
     value: float | None
 
 
-@dataclass(frozen=True)
+@immutable
 class Mishap:
     """One lane in which an op wrapped or made NaN. An operand is None if it is not known."""
 

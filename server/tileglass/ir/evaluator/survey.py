@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.lanes import Array, Lanes
 from tileglass.ir.evaluator.machine import evaluate
 from tileglass.ir.evaluator.state import Access, Experiment, Inputs, Trace
@@ -20,7 +20,7 @@ _SCOUTED_LANES = 1 << 18
 """How many loaded numbers are looked at to choose programs."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Survey:
     """The addresses that the chosen programs of a launch touch, and how they were evaluated."""
 

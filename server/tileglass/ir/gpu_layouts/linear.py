@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.gpu_layouts.matrix_tiles import (
     MATRIX_LAYOUTS,
     Level,
@@ -19,7 +19,7 @@ Index = tuple[int, ...]
 """The position of one element in a block."""
 
 
-@dataclass(frozen=True)
+@immutable
 class LinearLayout:
     """A block's elements by register, lane and warp.
 

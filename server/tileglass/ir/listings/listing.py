@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 
 Places = tuple[Location, ...]
 """A chain of calls, innermost first: a line of an inlined helper, then the call to it."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Line:
     """One printed line, and the places that it came from."""
 
@@ -30,7 +31,7 @@ class Op:
     children: list[Op] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@immutable
 class Listing:
     """A stage's lines, and the outline of the ops that they make up."""
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.ir.listings.assembly import read_assembly, read_llvm, read_sass
 from tileglass.ir.listings.listing import Listing
 from tileglass.ir.listings.mlir_text import read_mlir
 
 
-@dataclass(frozen=True)
+@immutable
 class IrStage:
     """How to read and show one stage. `vendor` is None for a stage that every target has."""
 

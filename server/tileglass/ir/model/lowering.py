@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from tileglass.base.immutable import immutable
 from tileglass.flow.graph import TEST, Arm, Region, RegionOp, Role
 from tileglass.flow.profile import Flow
 from tileglass.flow.values import CONTAINERS, UNKNOWN, Stage
@@ -20,7 +21,7 @@ from tileglass.syntax import ast_utils
 from tileglass.worker.protocol import ModelBlock, ModelJob
 
 
-@dataclass(frozen=True)
+@immutable
 class Model:
     """The ops of a model, and the name and type of each result that each region `yields`."""
 

@@ -8,8 +8,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.worker.protocol import ModelBlock
 
 OPAQUE = "!py.value"
@@ -28,7 +28,7 @@ _PREDICATES = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Ssa:
     """A value in the model."""
 
@@ -36,7 +36,7 @@ class Ssa:
     type: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Static:
     """A compile-time value, which becomes an op only where an operand is needed."""
 

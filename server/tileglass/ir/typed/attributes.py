@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
+
+from tileglass.base.immutable import immutable
 
 Attribute = Any
 """An attribute's value, whose kind the op's definition fixes.
@@ -18,7 +20,7 @@ attribute is True, an array is a tuple and a dictionary is a dict. The rest are 
 _NUMBER_TYPE = re.compile(r"(?:(?P<integer>[su]?i)|[bt]?f)(?P<bits>\d+)\w*")
 
 
-@dataclass(frozen=True)
+@immutable
 class DialectAttribute:
     """A dialect's own attribute, such as a layout. Aliases like `#blocked` are replaced by what they name.
 
@@ -36,7 +38,7 @@ class DialectAttribute:
         return self.name.rpartition(".")[2]
 
 
-@dataclass(frozen=True)
+@immutable
 class Type:
     """A type, such as `i32`, `!tt.ptr<f16>` or `tensor<64x32xf32, #blocked>`.
 
@@ -96,7 +98,7 @@ class Type:
         return f"{name}<{sides}{self.element}>" if self.element else name
 
 
-@dataclass(frozen=True)
+@immutable
 class Dense:
     """A constant tensor. `values` are in row-major order, or are one value that every element has."""
 
@@ -108,7 +110,7 @@ class Dense:
         return len(self.values) == 1
 
 
-@dataclass(frozen=True)
+@immutable
 class Symbol:
     """A reference to a function or a global, such as the callee of a call."""
 

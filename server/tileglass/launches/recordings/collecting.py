@@ -9,10 +9,10 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.launches.recordings.store import StoredDefinition, StoredLaunch, StoredRun
 from tileglass.project.disk import digest
 from tileglass.project.files import Project
@@ -36,7 +36,7 @@ MOST_LAUNCHES_OF_A_BUILD = 64
 """How many distinct launches are kept of those that share a compilation."""
 
 
-@dataclass(frozen=True)
+@immutable
 class _Result:
     """A compilation that was done inside the program: its report as text, its kernels and its files."""
 

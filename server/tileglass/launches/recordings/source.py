@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from tileglass.base.immutable import immutable
 from tileglass.launches.arguments import (
     Argument,
     ArgumentValue,
@@ -33,7 +34,7 @@ from tileglass.worker.journal_format import StorageEntry
 _SUPPLIERS = {"autotune": Evidence.AUTOTUNE, "heuristic": Evidence.HEURISTIC}
 
 
-@dataclass(frozen=True)
+@immutable
 class Recorded:
     """The recorded launches of one kernel."""
 

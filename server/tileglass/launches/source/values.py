@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from tileglass.base.immutable import immutable
 from tileglass.syntax.module import Module
 
 
-@dataclass(frozen=True)
+@immutable
 class Known:
     """A value, and whether the source proves it or only makes it plausible.
 
@@ -65,14 +66,14 @@ def mutable(value: tuple[Known, ...] | dict[Any, Known], certain: bool = True) -
     return Known(value, certain, object())
 
 
-@dataclass(frozen=True)
+@immutable
 class Symbol:
     """Something of a library's, by its qualified name."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Made:
     """A class, or the result of a call that is of interest as written, such as a tuner's configuration."""
 
@@ -83,7 +84,7 @@ class Made:
     """The call that made it, which a class does not have."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Tensor:
     """A torch tensor. `shape` is None when even the rank is unknown."""
 
@@ -95,21 +96,21 @@ class Tensor:
     """Whether it may start inside another tensor, and so be less aligned than an allocation is."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Shape:
     """The sizes of a tensor whose rank is unknown, or with `of_strides` its strides."""
 
     of_strides: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class Spread:
     """The `*items` of a call, where the number of items is unknown."""
 
     items: Known
 
 
-@dataclass(frozen=True)
+@immutable
 class Method:
     """An attribute of a value, which is given a meaning only if it is called."""
 
@@ -117,7 +118,7 @@ class Method:
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Closure:
     """A function of the project's. `bound` are the leading arguments that its caller does not spell."""
 
@@ -127,7 +128,7 @@ class Closure:
     bound: tuple[Known, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class HostCall:
     """A call that may launch a kernel, with the values that one path through the host code gives it."""
 

@@ -13,10 +13,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from itertools import combinations
 
+from tileglass.base.immutable import immutable
 from tileglass.launches.source.callers import CallGraph, Start, functions_of
 from tileglass.launches.source.evaluator import Evaluator
 from tileglass.launches.source.expressions import Frame
@@ -45,7 +46,7 @@ class Kind(Enum):
     SIZE = auto()
 
 
-@dataclass(frozen=True)
+@immutable
 class Choice:
     """A departure from the usual call: one parameter of one function, or all sizes, with another value."""
 
@@ -62,7 +63,7 @@ class Choice:
         return self.kind is not Kind.SIZE and self.value.value not in (None, False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Witness:
     """A launch that some concrete call of the host code makes, and how that call departs from the usual."""
 

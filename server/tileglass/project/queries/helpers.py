@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from tileglass.base.findings import Related
+from tileglass.base.immutable import immutable
 from tileglass.project.definitions import Definition, find_definition
 from tileglass.project.files import Project
 from tileglass.project.queries.summaries import Summary, summarize
@@ -27,7 +27,7 @@ class QueryContext(NamedTuple):
         return find_definition(self.project, self.function.module, self.function.scope, parts)
 
 
-@dataclass(frozen=True)
+@immutable
 class Helper:
     """A function by its file, which is None for the analysed function's own, and its key there."""
 
@@ -37,7 +37,7 @@ class Helper:
     decorators: tuple[str | None, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Class:
     """What is known of a class.
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.syntax import ast_utils
 from tileglass.syntax.ast_utils import Access, Lvalue
 
 
-@dataclass(frozen=True)
+@immutable
 class AccessStep:
     """A read of a place, or a store into it. `line` counts from the `def`.
 
@@ -22,7 +22,7 @@ class AccessStep:
     headers: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class CallStep:
     """A call that is given some of the function's own places, as its receiver or as arguments."""
 
@@ -33,7 +33,7 @@ class CallStep:
     line: int
 
 
-@dataclass(frozen=True)
+@immutable
 class Summary:
     """The reads, stores and calls of a function, in order of execution.
 

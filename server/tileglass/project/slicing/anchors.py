@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location, Span
 from tileglass.project.slicing.slices import Slice, functions_in
 from tileglass.syntax import ast_utils
@@ -15,7 +15,7 @@ from tileglass.syntax.text import LineMap
 Written = ast.stmt | ast.expr
 
 
-@dataclass(frozen=True)
+@immutable
 class Anchor:
     """A node of a user's function, and the innermost statement around it."""
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from tileglass.base.immutable import immutable
 from tileglass.project.slicing.free_names import globals_read
 from tileglass.syntax.module import Function, Module
 from tileglass.worker.protocol import Step
@@ -18,7 +19,7 @@ from tileglass.worker.protocol import Step
 _ABOUT_MISSING_PACKAGES = ("ImportError", "ModuleNotFoundError", "builds do not import", "builds use no GPU")
 
 
-@dataclass(frozen=True)
+@immutable
 class Chunk:
     """A definition as the compiler sees it, and the user's functions in it, in order."""
 
@@ -26,7 +27,7 @@ class Chunk:
     functions: tuple[Function, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class DefinitionName:
     """Names a function or a class by its key, in any version of a file."""
 
@@ -35,7 +36,7 @@ class DefinitionName:
     keeps_decorators: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class Slice:
     """A kernel with just the definitions that it needs, as code for a worker to run."""
 

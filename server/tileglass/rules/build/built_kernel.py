@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tileglass.base.findings import Finding, Related
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.launches.results import Build, Cost
 from tileglass.project.slicing.anchors import Anchors
@@ -20,7 +20,7 @@ class Known(NamedTuple):
     rule: Rule
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Outcome:
     """One finished build, with what its plan and the launch rules say of it."""
 
@@ -40,7 +40,7 @@ class Outcome:
     """The pin that asks for this build, if one may settle it."""
 
 
-@dataclass(frozen=True)
+@immutable
 class BuiltKernel:
     """One kernel's builds. `anchors` maps the compiler's places to the file as it is now."""
 

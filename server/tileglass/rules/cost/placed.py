@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
 
 from tileglass.base.findings import Related
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.ir.costs.facts import Access, Fact, Loop, Product, SharedPart, Spills
 from tileglass.ir.listings.listing import Places
@@ -18,7 +18,7 @@ from tileglass.syntax import ast_utils
 Kind = TypeVar("Kind", bound=Fact)
 
 
-@dataclass(frozen=True)
+@immutable
 class Excess:
     """A statement that costs more than it should.
 
@@ -33,7 +33,7 @@ class Excess:
     related: tuple[Related, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class SharedLine:
     """The shared memory that one statement takes for one purpose. Padding has no statement."""
 

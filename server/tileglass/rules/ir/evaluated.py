@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from tileglass.base.findings import Finding, Fix, Related, Severity
+from tileglass.base.immutable import immutable
 from tileglass.ir.evaluator.protocol import Condition, Evaluation, LaunchFacts, Place, Reach, TensorFacts
 from tileglass.launches.arguments import Evidence
 from tileglass.launches.launch import Launch
@@ -18,7 +19,7 @@ from tileglass.rules.rule import Rule
 VERBS = {"load": "loads", "store": "stores to", "atomic": "updates", "other": "touches"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Evaluated:
     """One launch of a kernel, with its build and what the evaluator found in it."""
 

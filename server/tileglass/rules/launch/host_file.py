@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tileglass.base.findings import Finding, Fix, Related, Severity
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.flow.profile import Release
 from tileglass.project.files import Project
@@ -22,7 +22,7 @@ from tileglass.syntax.text import Node, Text
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class HostFile(Remembering):
     """A file that may launch or define kernels. A launch rule's `check` judges one `excerpt` of it.
 

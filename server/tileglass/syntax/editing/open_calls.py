@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Edit, Span
 from tileglass.syntax.text import Text
 
@@ -22,7 +23,7 @@ class _Token(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True)
+@immutable
 class TypedArgument:
     """One argument as far as it has been typed. `span` is None if nothing has been."""
 
@@ -31,7 +32,7 @@ class TypedArgument:
     is_starred: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class OpenCall:
     """The innermost call around a cursor."""
 

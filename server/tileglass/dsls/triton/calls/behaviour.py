@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ast
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
+from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.dsls.triton.language import is_constexpr, is_jitted, member
 from tileglass.project.files import Project
@@ -49,7 +50,7 @@ _MOST_HELPERS = 4
 _DEPTH = ContextVar("depth", default=0)
 
 
-@dataclass(frozen=True)
+@immutable
 class Access:
     """A use of memory. `span` counts its lines from the `def`. For a helper's access it is the call."""
 
@@ -68,7 +69,7 @@ class Access:
     """For a store, the parameters from whose memory its value is computed."""
 
 
-@dataclass(frozen=True)
+@immutable
 class AxisRead:
     """A `tl.program_id` that is always read, and whose programs are not counted by `tl.num_programs`."""
 
@@ -80,7 +81,7 @@ class AxisRead:
     """Whether something that is computed from the id is compared with a bound."""
 
 
-@dataclass(frozen=True)
+@immutable
 class Behaviour:
     """The summary of one jit function. Its lines count from the `def`."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from tileglass.base.immutable import immutable
 from tileglass.project.host_code import HostExpression, returned_by
 from tileglass.syntax import ast_utils
 
@@ -15,7 +16,7 @@ _OPTIONS = ("num_warps", "num_stages", "num_ctas")
 _DEEPEST = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class Entry:
     """One entry of a dict with a literal key. `key` is the string, or the keyword of `dict(...)`."""
 
@@ -24,7 +25,7 @@ class Entry:
     value: HostExpression
 
 
-@dataclass(frozen=True)
+@immutable
 class Config:
     """One call of `triton.Config`, which makes many configurations if it is in a loop."""
 
@@ -50,7 +51,7 @@ class Config:
         return {*(entry.name for entry in self.entries), *options}
 
 
-@dataclass(frozen=True)
+@immutable
 class Configs:
     """What is known of a list of configurations."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from tileglass.base.findings import Fix
+from tileglass.base.immutable import immutable
 from tileglass.dsls.triton.calls.alternatives import alternatives
 from tileglass.dsls.triton.calls.packed_arguments import unpacked
 from tileglass.dsls.triton.calls.signature import Kernel, decorated, kernel_named
@@ -25,7 +25,7 @@ LAUNCH_SIGN = re.compile(r"\][\s\\)]*\(|\.(?:warmup|run)\b")
 _OF_METHODS = ("grid", "warmup")
 
 
-@dataclass(frozen=True)
+@immutable
 class LaunchCall:
     """A launch of a known kernel: `kernel[grid](...)`, `kernel.run(...)` or `kernel.warmup(...)`."""
 

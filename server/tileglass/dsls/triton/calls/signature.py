@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.triton.calls.configs import Config, Entry
 from tileglass.dsls.triton.calls.wrappers import Heuristics, Tuner, Wrapper, wrappers_of
 from tileglass.dsls.triton.language import is_constexpr, is_jitted, jit_decorator
@@ -17,7 +18,7 @@ from tileglass.syntax.module import Function, Module
 _MOST_WRAPPERS = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class Kernel:
     """A jit function with its wrappers, from the outermost. None stands for one that cannot be read."""
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.triton.calls.configs import Configs, Entry, read_configs, read_entries
 from tileglass.dsls.triton.calls.forwarding import passes_launches_on
 from tileglass.dsls.triton.kernels import TRANSPARENT_WRAPPERS
@@ -37,7 +38,7 @@ _TUNER_PARAMETERS = (
 _DEEPEST = 6
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Tuner:
     """A `triton.autotune` that stands between a launch and a jit function."""
 
@@ -74,7 +75,7 @@ class Tuner:
         return are_whole and self.is_spelt_out and self.argument("prune_configs_by") is None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Heuristics:
     """One use of `triton.heuristics`. It `is_whole` if it has no other entries than these."""
 
@@ -90,7 +91,7 @@ def wrappers_of(decorator: HostExpression) -> list[Wrapper] | None:
     return _Reading(decorator.followed()).wrappers(decorator)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Reading:
     """The reading of one decorator, at some depth in the functions that it calls."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
+from tileglass.base.immutable import immutable
 from tileglass.base.wording import resembled
 from tileglass.dsls.plan import Blame
 from tileglass.dsls.triton import api
@@ -40,7 +41,7 @@ _NOT_PROVABLE_BY_RETRIES = (Kind.ASSERTION, Kind.REFUSED_LAUNCH)
 Changes = dict[str, ArgumentValue]
 
 
-@dataclass(frozen=True)
+@immutable
 class Judge:
     """Decides whose fault the failed builds of one kernel are."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from tileglass.base.immutable import immutable
 from tileglass.dsls.triton.launch.branches import Branches, Reach
 from tileglass.dsls.triton.launch.host import HostReader
 from tileglass.dsls.triton.launch.usage import Usage, Use
@@ -27,7 +28,7 @@ Values = dict[str, Known]
 """The values of a kernel's flags, optional tensors and sizes of 1, as far as they are certain."""
 
 
-@dataclass(frozen=True)
+@immutable
 class _Candidate:
     values: Values
     reach: Reach
@@ -43,7 +44,7 @@ class _Candidate:
         return {(suspect, self.is_plain) for suspect in self.reach.suspects} if self.witness else set()
 
 
-@dataclass(frozen=True)
+@immutable
 class VariantChooser:
     """Chooses the variants of one kernel. `heuristics` has the functions of its `triton.heuristics`."""
 
