@@ -2,8 +2,12 @@ import dataclasses
 import pickle
 from dataclasses import field
 
+import pytest
+
 from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
+
+pytestmark = pytest.mark.quick
 
 
 @immutable

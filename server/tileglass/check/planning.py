@@ -15,7 +15,7 @@ from tileglass.project.dependencies import Dependencies
 from tileglass.project.slicing.anchors import Anchors
 from tileglass.project.slicing.slices import Slice
 from tileglass.syntax.module import Function
-from tileglass.syntax.reads import Reads, recorded
+from tileglass.syntax.reads import recorded
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def plan_builds(snapshot: Snapshot, kernel: Function, order: Order, targets: tup
         plan, read = recorded(order.compiler.plan, kernel, with_sites)
     except Exception as error:
         _log.exception("could not plan %s", kernel.name)
-        plan, read, dependencies.is_complete = _NoPlan(kernel, our_failure(error)), Reads(), False
+        plan, read, dependencies.is_complete = _NoPlan(kernel, our_failure(error)), (), False
     project.depend_on_part(kernel, read)
     if plan.framework and order.python and (folder := package_folder(order.python, plan.framework.folder)):
         for path in folder.glob("*.py"):

@@ -20,6 +20,7 @@ from tileglass.rules.source import RULES
 from tileglass.rules.source.faults import check_all
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function
+from tileglass.syntax.words import code_words
 
 Releases = Callable[[Dsl], Release | None]
 """The user's version of a DSL, if it is known."""
@@ -134,14 +135,16 @@ def _callers_first(functions: list[DslFunction]) -> list[DslFunction]:
             order[dsl_function] = None
         elif dsl_function not in seen:
             seen.add(dsl_function)
-            callees = sorted(by_name.keys() & ast_utils.words(dsl_function.function.source))
+            callees = sorted(by_name.keys() & code_words(dsl_function.function.source))
             pending += [(dsl_function, True), *((by_name[name], False) for name in callees)]
     return list(reversed(order)) or functions
 
 
 def _called_words(function: Function) -> set[str]:
     """The last word of the name of each function that a function calls."""
-    callees = (ast_utils.dotted(node.func) for node in ast.walk(function.node) if isinstance(node, ast.Call))
+    callees = (
+        ast_utils.dotted(node.func) for node in ast_utils.walk(function.node) if isinstance(node, ast.Call)
+    )
     return {parts[-1] for parts in callees if parts}
 
 

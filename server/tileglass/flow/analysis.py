@@ -13,6 +13,7 @@ from tileglass.flow.builder import build_graph
 from tileglass.flow.graph import Phi, Read, Region, SsaValue, Write, arm_of, around, writes_behind
 from tileglass.flow.semantics import Semantics
 from tileglass.flow.values import UNKNOWN, Stage, Value
+from tileglass.syntax import ast_utils
 from tileglass.syntax.ast_utils import Access
 from tileglass.syntax.module import Function
 
@@ -101,8 +102,8 @@ class Dataflow(Generic[SomeProfile]):
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
         """The parent of each syntax node. It costs a walk, so it is for what is about to be reported."""
-        nodes = ast.walk(self.function.node)
-        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+        nodes = ast_utils.walk(self.function.node)
+        return {child: node for node in nodes for child in ast_utils.children(node)}
 
     def first_need(self, source: SsaValue) -> Read | None:
         """The first read that surely needs a value."""
@@ -216,7 +217,9 @@ class Dataflow(Generic[SomeProfile]):
 
     def _identity(self, origin: SsaValue) -> object:
         if isinstance(origin, Write) and origin.expression and origin.value.stage is Stage.COMPILE:
-            reads = (self.graph.reads.get(n) for n in ast.walk(origin.expression) if isinstance(n, ast.Name))
+            reads = (
+                self.graph.reads.get(n) for n in ast_utils.walk(origin.expression) if isinstance(n, ast.Name)
+            )
             return ast.dump(origin.expression), *(read.source for read in reads if read)
         return origin
 

@@ -267,7 +267,7 @@ class Expressions:
         return value
 
     def _other(self, node: ast.expr) -> Value:
-        parts = joined([self.value(c) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)])
+        parts = joined([self.value(c) for c in ast_utils.children(node) if isinstance(c, ast.expr)])
         return parts if isinstance(node, ast.Slice) else UNKNOWN
 
     _BY_TYPE: ClassVar[dict[type, Callable[[Expressions, Any], Value]]] = {

@@ -16,7 +16,7 @@ _PARTIAL = (ast.Div, ast.FloorDiv, ast.Mod, ast.LShift, ast.RShift, ast.Pow)
 
 def is_pure(flow: Flow, node: ast.expr) -> bool:
     """Whether an expression neither reads nor changes memory or names, so it may be moved or repeated."""
-    for inner in ast.walk(node):
+    for inner in ast_utils.walk(node):
         if isinstance(inner, ast.Call | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await):
             return False
         # In a DSL with blocks a subscript only reshapes; in the others it may load.
@@ -31,7 +31,7 @@ def can_speculate(flow: Flow, node: ast.expr) -> bool:
 
     A division by zero is undefined in LLVM, which may then drop the condition altogether.
     """
-    for inner in ast.walk(node):
+    for inner in ast_utils.walk(node):
         if isinstance(inner, ast.BinOp) and isinstance(inner.op, _PARTIAL):
             right = flow.value(inner.right).constant
             if not isinstance(right, int | float) or right <= 0:

@@ -94,7 +94,7 @@ class _Reach:
     def has_kernel(self, module: Module, scope: Scope, start: ast.stmt) -> bool:
         seen, pending = {start}, [(module, scope, start)]
         for module, scope, statement in pending:
-            if not self._device_code_of(module).isdisjoint(ast.walk(statement)):
+            if not self._device_code_of(module).isdisjoint(ast_utils.walk(statement)):
                 return True
             if len(seen) > _MOST_DEFINITIONS:
                 return False
@@ -131,5 +131,5 @@ def _dotted_names(node: ast.AST) -> Iterator[tuple[str, ...]]:
     elif isinstance(node, ast.arg):
         yield (node.arg,)
     else:
-        for child in ast.iter_child_nodes(node):
+        for child in ast_utils.children(node):
             yield from _dotted_names(child)

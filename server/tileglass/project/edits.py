@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 
 from tileglass.project.index import identifiers
 from tileglass.syntax.module import Module
-from tileglass.syntax.reads import Reads
+from tileglass.syntax.reads import Read
 from tileglass.syntax.segments import Segment
 
 _Outline = tuple[str, str | None]
@@ -32,10 +31,7 @@ class Change:
         self.moves_lines = tail > 0 and before[-1].line != after[-1].line
         self._names = {name for segment in (*self._removed, *self._added) for name in segment.touched}
         self._texts = ["".join(each.source for each in side) for side in (self._removed, self._added)]
-        self._identifiers = [identifiers(text.encode(errors="replace")) for text in self._texts]
-        self._has_text = cache(lambda text: text in self._texts[0] or text in self._texts[1])
-        self._comes_or_goes = cache(self._is_on_one_side)
-        self._has_new_value = cache(self._differs)
+        self._words = [identifiers(text.encode(errors="replace")) for text in self._texts]
 
     @property
     def keeps_names(self) -> bool:
@@ -60,23 +56,25 @@ class Change:
             return []
         return [segment for source, segment in removed.items() if source not in added]
 
-    def bears_on(self, reads: Reads) -> bool:
-        """Whether an analysis that read this much of the old version may find otherwise in the new one."""
-        return (
-            not self._names.isdisjoint(reads.names)
-            or self._new.path in reads.whole
-            or any(map(self._has_text, reads.sought))
-            or any(map(self._comes_or_goes, reads.tested))
-            or any(map(self._has_new_value, reads.facts))
-        )
-
-    def _is_on_one_side(self, text: str) -> bool:
-        """Whether a text comes or goes with the edit, as part of a word or as a whole one."""
-        was_word, is_word = (text.encode() in side for side in self._identifiers)
-        return was_word != is_word or (text in self._texts[0]) != (text in self._texts[1])
-
-    def _differs(self, fact: Callable[[Module], object]) -> bool:
-        return self._old.has_worked_out(fact) and self._old.remembered(fact) != self._new.remembered(fact)
+    def bears_on(self, read: Read) -> bool:
+        """Whether something that was asked of the old version may have another answer in the new one."""
+        kind, subject = read
+        match kind:
+            case "global":
+                return subject in self._names
+            case "has word":
+                return (subject.encode() in self._words[0]) != (subject.encode() in self._words[1])
+            case "word":
+                return subject.encode() in self._words[0] or subject.encode() in self._words[1]
+            case "has text":
+                return (subject in self._texts[0]) != (subject in self._texts[1])
+            case "text":
+                return subject in self._texts[0] or subject in self._texts[1]
+            case "fact":
+                old, new = self._old, self._new
+                return old.has_worked_out(subject) and old.remembered(subject) != new.remembered(subject)
+            case "whole":
+                return bool(subject == self._new.path)
 
 
 def _same_sources(before: Iterable[Segment], after: Iterable[Segment]) -> int:

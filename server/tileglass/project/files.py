@@ -6,7 +6,7 @@ import contextlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
@@ -35,7 +35,7 @@ class _Derived(Generic[Fact]):
     value: Fact
     dependencies: Dependencies
     checked_in: object
-    reads: Reads = field(default_factory=Reads)
+    reads: Reads = ()
 
 
 class _Files:
@@ -142,8 +142,8 @@ class Project(ImportFinder):
         """The project's files in which a name occurs."""
         found = self._files.index.search(search, self._is_hasty)
         self.may_have_unseen_files()
-        if record := reads.current():
-            record.tested.update(search.words)
+        for word in search.words:
+            reads.note("has word", word)
         if self._record:
             self._record.searches.setdefault(search, found)
         return found
@@ -167,7 +167,8 @@ class Project(ImportFinder):
         """Records that a result rests on a function's part of its module, and on the globals in `read`."""
         self.depend_on(function.module)
         if self._record and function.module.path:
-            others = frozenset(name for name in read.names if name in function.module.touching)
+            names = (name for kind, name in read if kind == "global")
+            others = frozenset(name for name in names if name in function.module.touching)
             part = Part(function.module.path, function.key, others)
             self._record.parts[part] = self._footprint(function, others)
 

@@ -78,13 +78,15 @@ class HostExpression:
 
     def followed(self) -> HostExpression:
         """The expression that this one stands for, through plain assignments; else itself."""
-        current = self
+        return self._followed()[0]
+
+    def _followed(self) -> tuple[HostExpression, HostBinding | None]:
+        current, binding = self, self.binding()
         for _ in range(_MOST_ALIASES):
-            binding = current.binding()
-            if binding is None or binding.changes or (value := binding.value) is None:
+            if binding is None or (value := binding.value) is None or binding.changes:
                 break
-            current = value
-        return current
+            current, binding = value, value.binding()
+        return current, binding
 
     def integer(self, depth: int = 0) -> int | None:
         """The integer that this surely is: a literal, a name for one, or a product of those."""
@@ -111,16 +113,26 @@ class HostExpression:
         owner = self.scope.owner(parts[0])
         if owner is None and self.scope.owner("*") is None:
             return False
-        origins = [binding.imported for binding in owner.bindings.get(parts[0], [])] if owner else [parts[0]]
+        bindings = owner.bindings.get(parts[0], []) if owner else []
+        origins = [binding.imported for binding in bindings] if owner else [parts[0]]
         if not any(origins):
-            return True
+            # Most calls are of a tensor's methods. Only a class, or the `self` of one, holds a kernel.
+            is_class = any(isinstance(binding.statement, ast.ClassDef) for binding in bindings)
+            return len(parts) == 1 or is_class or self._method_of(parts[0]) is not None
         name = ".".join([origins[0] or "", *parts[1:]]).rpartition(".")[2]
         return bool(self.module.path and self.project.search(kernel_search(self.module.path.parent, name)))
 
+    def _method_of(self, name: str) -> Function | None:
+        """The method that this is directly in, if a name is its `self` or `cls`."""
+        method = self.module.function_at(self.node.lineno) if name in self.scope.arguments else None
+        if method is None or method.owner is None or any(n == "staticmethod" for n, _ in method.decorators):
+            return None
+        return method if [each.arg for each in ast_utils.parameters(method.node)[:1]] == [name] else None
+
     def function(self) -> Function | None:
         """The function of the project that this stands for, as in `scale`, `ops.scale` or `self.scale`."""
-        named = self.followed()
-        if binding := named.binding():
+        named, binding = self._followed()
+        if binding:
             return binding.module.function_of.get(binding.statement)
         if isinstance(named.node, ast.Attribute) and (owner := named.part(named.node.value).named_class()):
             module, node = owner
@@ -130,11 +142,8 @@ class HostExpression:
 
     def named_class(self) -> tuple[Module, ast.ClassDef] | None:
         """The class that this names, or whose `self` or `cls` it is."""
-        if isinstance(self.node, ast.Name) and self.node.id in self.scope.arguments:
-            method = self.module.function_at(self.node.lineno)
-            if method and method.owner and all(name != "staticmethod" for name, _ in method.decorators):
-                is_first = [each.arg for each in ast_utils.parameters(method.node)][:1] == [self.node.id]
-                return (self.module, method.owner) if is_first else None
+        if isinstance(self.node, ast.Name) and (method := self._method_of(self.node.id)) and method.owner:
+            return self.module, method.owner
         binding = self.binding()
         if binding and isinstance(binding.statement, ast.ClassDef):
             return binding.module, binding.statement
@@ -222,7 +231,7 @@ def _reaching(statements: list[ast.stmt], use: HostExpression) -> ast.stmt | Non
 
 def _variables(node: ast.AST) -> set[str]:
     if isinstance(node, ast.Lambda):
-        return {each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)}
+        return {each.arg for each in ast_utils.children(node.args) if isinstance(each, ast.arg)}
     return {name for each in getattr(node, "generators", ()) for name in ast_utils.names_in(each.target)}
 
 
@@ -274,7 +283,7 @@ def _calls_in(whole: HostExpression) -> Iterator[HostExpression]:
             yield HostExpression(node, whole.module, whole.scope, whole.project, hidden)
         elif variables := _variables(node):
             hidden |= variables
-        pending += [(child, hidden) for child in ast.iter_child_nodes(node)]
+        pending += [(child, hidden) for child in ast_utils.children(node)]
 
 
 def _is_called_on(node: ast.expr) -> bool:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import re
-import string
 import threading
 import time
 from collections import deque
@@ -24,16 +23,16 @@ from tileglass.project.disk import Disk, FileStatus, status_of
 from tileglass.project.roots import search_root
 from tileglass.syntax.limits import MOST_SOURCE_CHARACTERS
 from tileglass.syntax.text import Text
+from tileglass.syntax.words import all_words, has_word, offsets_of
 
 MOST_FILES = 20_000
 _MOST_FILES_TO_WAIT_FOR = 200
 
 _log = logging.getLogger(__name__)
-_SEPARATORS = (string.punctuation.replace("_", "") + string.whitespace).encode()
 _DECORATED = re.compile(rb"@[\w.]*(?:jit|kernel)\b.{0,2000}?\bdef[ \t]+([^\s(\[]+)", re.DOTALL)
-_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_LONGEST_DECORATORS = 2200
+"""The most characters that a match of `_DECORATED` has before the function's name, with some to spare."""
 _answers = WeakKeyDictionary[Text, dict[tuple[str, ...], bool]]()
-_decorated = WeakKeyDictionary[Text, set[bytes]]()
 
 
 class Index:
@@ -161,36 +160,32 @@ def _has_words(text: Text, words: tuple[str, ...]) -> bool:
     if (answers := _answers.get(text)) is None:
         answers = _answers[text] = {}
     if words not in answers:
-        answers[words] = all(_has_word(text, word) for word in words)
+        answers[words] = all(_has_word(text.string, word) for word in words)
     return answers[words]
 
 
-def _has_word(text: Text, word: str) -> bool:
+def _has_word(text: str, word: str) -> bool:
     """Whether a word is among the `identifiers` of a text. This is quicker than to list them."""
-    string, bare = text.string, word.removeprefix("@")
-    at = string.find(bare)
-    if at >= 0 and word != bare:
-        return word.encode() in _decorated_in(text)
-    while at >= 0:
-        around = string[at - 1 : at] + string[at + len(word) : at + len(word) + 1]
-        if not around.encode(errors="replace").strip(_SEPARATORS):
+    if not word.startswith("@"):
+        return has_word(text, word)
+    for at in offsets_of(word[1:], text):
+        above = text[max(at - _LONGEST_DECORATORS, 0) : at]
+        is_defined = above.rstrip().endswith("def")
+        if is_defined and word.encode() in _decorated((above + word[1:]).encode(errors="replace")):
             return True
-        at = string.find(bare, at + 1)
     return False
-
-
-def _decorated_in(text: Text) -> set[bytes]:
-    if text not in _decorated:
-        _decorated[text] = {b"@" + name for name in _DECORATED.findall(text.string.encode(errors="replace"))}
-    return _decorated[text]
 
 
 def identifiers(data: bytes) -> set[bytes]:
     """The words of a file, and each function under `jit` or `kernel` once more with an `@` before it."""
-    words = set(data.translate(_TO_SPACES).split())
+    words = all_words(data)
     if b"jit" in words or b"kernel" in words:
-        words.update(b"@" + name for name in _DECORATED.findall(data))
+        words.update(_decorated(data))
     return words
+
+
+def _decorated(data: bytes) -> list[bytes]:
+    return [b"@" + name for name in _DECORATED.findall(data)]
 
 
 def kernel_search(start: Path, name: str) -> Search:

@@ -10,7 +10,7 @@ from tileglass.base.immutable import immutable
 from tileglass.project.dependencies import Dependencies, World
 from tileglass.project.edits import Change
 from tileglass.syntax.module import Module
-from tileglass.syntax.reads import Reads
+from tileglass.syntax.reads import Read, Reads
 from tileglass.syntax.segments import Segment
 
 
@@ -45,10 +45,12 @@ class ProjectModule(Module):
         # The results resolved their names in the old version, and so rest on what that one followed.
         followed = old.imports.flattened().files
         self.imports.files |= {path: stamp for path, stamp in followed.items() if path != self.path}
-        for then, now in change.survivors:
-            if results := old.results.get(then):
-                self.results[now] = {
-                    key: result
-                    for key, result in results.items()
-                    if not (change.bears_on(result.reads) or (result.has_lines and change.moves_lines))
-                }
+        kept = [(now, old.results[then]) for then, now in change.survivors if then in old.results]
+        asked = set[Read]().union(*(result.reads for _, results in kept for result in results.values()))
+        stale = set(filter(change.bears_on, asked))
+        for segment, results in kept:
+            self.results[segment] = {
+                key: result
+                for key, result in results.items()
+                if stale.isdisjoint(result.reads) and not (result.has_lines and change.moves_lines)
+            }

@@ -30,7 +30,7 @@ def _callers(module: Module, name: str) -> set[ast.stmt]:
     found: set[Segment] = set()
     names = {name}
     for _ in range(_LEVELS_OF_CALLERS):
-        new = {each for name in names for each in module.segments_with(name) if name in each.words} - found
+        new = {each for name in names for each in module.segments_naming(name)} - found
         found |= new
         names = {name for segment in new for name in segment.touched}
     return {statement for segment in found for statement in segment.statements}

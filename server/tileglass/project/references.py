@@ -116,7 +116,7 @@ def _star_packages(project: Project, path: Path) -> Iterator[Path]:
 
 def _imported_as(module: Module, name: str) -> set[str]:
     """The names that a module's `from m import name` statements bind, at any depth."""
-    statements = (s for line in module.lines_with(name) for s in _statements_at(module, line))
+    statements = (s for line in module.lines_naming(name) for s in _statements_at(module, line))
     imports = (statement for statement in statements if isinstance(statement, ast.ImportFrom))
     return {alias.asname or name for each in imports for alias in each.names if alias.name == name}
 
@@ -124,7 +124,7 @@ def _imported_as(module: Module, name: str) -> set[str]:
 def _references_in(
     project: Project, module: Module, spellings: set[str], symbol: Symbol
 ) -> Iterator[Reference]:
-    lines = sorted(line for name in spellings for line in module.lines_with(name))
+    lines = sorted(line for name in spellings for line in module.lines_naming(name))
     if module is symbol.module and isinstance(symbol.statement, ast.FunctionDef):
         # Its own `def` is no reference, and is long to walk.
         with contextlib.suppress(ValueError):
@@ -168,7 +168,7 @@ def _names(statement: ast.stmt, spellings: set[str]) -> Iterator[tuple[ast.expr,
         elif type(node) is not ast.Constant:
             around = (node, *ancestors)
             children = [
-                (child, around) for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)
+                (child, around) for child in ast_utils.children(node) if not isinstance(child, ast.stmt)
             ]
             pending += reversed(children)
 

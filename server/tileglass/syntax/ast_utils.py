@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import ast
-import re
-import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import takewhile
 
 from tileglass.base.spans import Span
@@ -21,11 +18,9 @@ Lvalue = tuple[str, Access]
 
 _SIMPLE = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return})
 _STEPS = (ast.Attribute, ast.Subscript)
-_PROSE = re.compile(r'''#[^\r\n]*|""".*?"""|("[^"\r\n]*"|'[^'\r\n]*')''', re.DOTALL)
 GROWING = frozenset({"append", "extend", "insert", "pop", "remove", "clear"})
 """The methods that change the length of a list."""
 MUTATING = GROWING | {"reverse", "sort", "update", "setdefault", "add"}
-_WORD = re.compile(r"[^\W\d]\w*")
 
 
 def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
@@ -55,6 +50,29 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
         if type(statement) not in _SIMPLE and not isinstance(statement, Definition):
             for block in reversed(blocks(statement)):
                 pending += reversed(block)
+
+
+def walk(node: ast.AST) -> list[ast.AST]:
+    """What `ast.walk` gives, in its order and three times as fast, but for operators and contexts."""
+    found = [node]
+    for each in found:
+        if type(each) is not ast.Name and type(each) is not ast.Constant:
+            found += children(each)
+    return found
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """The nodes directly inside a node, but for operators and contexts."""
+    found: list[ast.AST] = []
+    for name in node._fields:
+        part = getattr(node, name, None)
+        if type(part) is list:
+            for each in part:
+                if isinstance(each, ast.AST) and not isinstance(each, ast.cmpop):
+                    found.append(each)
+        elif isinstance(part, ast.AST) and part._fields:
+            found.append(part)
+    return found
 
 
 def statement_at(body: list[ast.stmt], line: int) -> ast.stmt | None:
@@ -180,12 +198,6 @@ def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
     return given[position] if position < len(given) else keyword(call, name)
 
 
-@lru_cache(maxsize=1024)
-def words(source: str) -> frozenset[str]:
-    """The names in some code, found without parsing it. Words in short strings are among them."""
-    return frozenset(map(sys.intern, _WORD.findall(_PROSE.sub(r"\1", source))))
-
-
 def callee(expression: ast.expr) -> ast.expr:
     """The `f` of `f(...)`, or the expression itself: a decorator with or without arguments."""
     return expression.func if isinstance(expression, ast.Call) else expression
@@ -200,12 +212,12 @@ def keyword(call: ast.expr, name: str) -> ast.expr | None:
 
 def names_in(node: ast.AST) -> set[str]:
     """The variables that occur in a node."""
-    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+    return {child.id for child in walk(node) if isinstance(child, ast.Name)}
 
 
 def identifiers_in(node: ast.AST) -> set[str]:
     """The names and the attributes that occur in a node."""
-    return names_in(node) | {child.attr for child in ast.walk(node) if isinstance(child, ast.Attribute)}
+    return names_in(node) | {child.attr for child in walk(node) if isinstance(child, ast.Attribute)}
 
 
 def parameters(function: ast.FunctionDef | ast.Lambda) -> list[ast.arg]:

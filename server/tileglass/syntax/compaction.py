@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from functools import cache
 
+from tileglass.syntax import ast_utils
+
 
 @cache
 def _plain_class(name: str) -> type:
@@ -17,7 +19,7 @@ def compact(tree: ast.AST) -> None:
     CPython does that for the instances of a plain class (PEP 412), but not for its own nodes.
     """
     numbers: dict[int, int] = {}
-    for node in ast.walk(tree):
+    for node in ast_utils.walk(tree):
         plain = _plain_class(type(node).__name__)()
         for name, value in vars(node).items():
             setattr(plain, name, numbers.setdefault(value, value) if type(value) is int else value)

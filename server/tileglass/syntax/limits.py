@@ -6,6 +6,7 @@ import ast
 import sys
 
 from tileglass.base.errors import UserError
+from tileglass.syntax import ast_utils
 from tileglass.syntax.text import Text
 
 MOST_SOURCE_CHARACTERS = 4_000_000
@@ -13,6 +14,7 @@ MOST_IR_CHARACTERS = 64_000_000
 MOST_LEVELS = 200
 _FRAMES_FOR_A_LEVEL = 25
 _LEVELS = (ast.stmt, ast.expr)
+_PLACED = (*_LEVELS, ast.arg, ast.keyword)
 
 # The analyses recurse over the syntax.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), MOST_LEVELS * _FRAMES_FOR_A_LEVEL))
@@ -51,9 +53,9 @@ def check_depth(body: list[ast.stmt]) -> None:
         node, depth, line = pending.pop()
         if depth > MOST_LEVELS:
             raise too_deep(line)
-        for child in ast.iter_child_nodes(node):
-            if not isinstance(child, _LEVELS):
-                pending += [(child, depth, line)] if child._fields else []
+        for child in ast_utils.children(node):
+            if not isinstance(child, _PLACED):
+                pending.append((child, depth, line))
             # A level takes at least a character, which spares nearly every line the walk.
             elif child.lineno != child.end_lineno or depth + (child.end_col_offset or 0) >= MOST_LEVELS:
-                pending.append((child, depth + 1, child.lineno))
+                pending.append((child, depth + isinstance(child, _LEVELS), child.lineno))

@@ -18,6 +18,7 @@ from tileglass.syntax.limits import Unparsable
 from tileglass.syntax.magics import without_magics
 from tileglass.syntax.reads import ByGlobal, Remembering
 from tileglass.syntax.scopes import FOLLOWING, Binding, Scope
+from tileglass.syntax.segment_search import SegmentSearch
 from tileglass.syntax.segments import Segment, parse_segments
 from tileglass.syntax.text import BOM, Text
 
@@ -96,13 +97,13 @@ class Module:
         self.path = path
         self.cell_imports = cell_imports
         self._follow_import = follow_import
-        self._occurs: dict[str, bool] = {}
         self._library_names: dict[str, str] = {}
         self._facts: dict[Callable[[Any], object], object] = {}
         code = text.string.removeprefix(BOM)
         code = code if cell_imports is None else without_magics(code)
         self.segments: list[Segment] = parse_segments(code, earlier.segments if earlier else ())
         """The top-level statements with their text. A read of this list is not recorded."""
+        self._search: SegmentSearch = SegmentSearch(self.segments, earlier._search if earlier else None)
         self.errors = [segment.error for segment in self.segments if segment.error]
         self._body = [statement for segment in self.segments for statement in segment.statements]
         self.scope: Scope = _Globals([*parse_segments(cell_imports or ""), *self.segments], path)
@@ -138,8 +139,7 @@ class Module:
 
         What rests on it outlasts an edit if the fact is equal before and after, whatever it had to read.
         """
-        if record := reads.current():
-            record.facts.add(work_out)
+        reads.note("fact", work_out)
         if work_out not in self._facts:
             self._facts[work_out], _ = reads.recorded(work_out, self)
         return cast(Fact, self._facts[work_out])
@@ -150,33 +150,37 @@ class Module:
     @property
     def tree(self) -> ast.Module:
         """The whole syntax tree. An analysis that asks for this is repeated after every edit."""
-        if record := reads.current():
-            record.whole.add(self.path)
+        reads.note("whole", self.path)
         return ast.Module(self._body, [])
 
-    def may_name(self, word: str) -> bool:
+    def may_name(self, text: str) -> bool:
         """Whether some text occurs at all. If not, there is no need to resolve any name to look for it."""
-        if record := reads.current():
-            record.tested.add(word)
-        if word not in self._occurs:
-            self._occurs[word] = word in self.text.string or word in (self.cell_imports or "")
-        return self._occurs[word]
+        reads.note("has text", text)
+        return bool(self._search.having(text)) or text in (self.cell_imports or "")
 
-    def lines_with(self, word: str) -> list[int]:
+    def lines_with(self, text: str) -> list[int]:
         """The lines on which some text occurs. Only those need a look at the syntax tree."""
-        return [line for segment in self.segments_with(word) for line in segment.lines_with(word)]
+        return [line for segment in self._segments_with(text) for line in segment.lines_with(text)]
 
-    def segments_with(self, word: str) -> list[Segment]:
-        """The top-level statements in which some text occurs."""
-        if record := reads.current():
-            record.sought.add(word)
-        return [segment for segment in self.segments if word in segment.source]
+    def _segments_with(self, text: str) -> list[Segment]:
+        reads.note("text", text)
+        return self._search.having(text)
 
-    def nodes_near(self, *words: str) -> Iterator[ast.AST]:
+    def lines_naming(self, word: str) -> list[int]:
+        """The lines on which a word occurs, and not just as a part of a longer one."""
+        reads.note("word", word)
+        return [line for segment in self._search.having(word) for line in segment.lines_naming(word)]
+
+    def segments_naming(self, word: str) -> list[Segment]:
+        """The top-level statements in whose code a word occurs."""
+        reads.note("word", word)
+        return [segment for segment in self._search.having(word) if word in segment.words]
+
+    def nodes_near(self, *texts: str) -> Iterator[ast.AST]:
         """Every node of the top-level statements in which one of some texts occurs."""
-        for segment in dict.fromkeys(each for word in words for each in self.segments_with(word)):
+        for segment in dict.fromkeys(each for text in texts for each in self._segments_with(text)):
             for statement in segment.statements:
-                yield from ast.walk(statement)
+                yield from ast_utils.walk(statement)
 
     @cached_property
     def _first_lines(self) -> list[int]:
@@ -271,8 +275,7 @@ class _Globals(Scope):
 
     @property
     def body(self) -> list[ast.stmt]:
-        if record := reads.current():
-            record.whole.add(self._path)
+        reads.note("whole", self._path)
         return self._body
 
     @cached_property
@@ -303,5 +306,5 @@ def _classes(module: Module) -> dict[str, ast.ClassDef]:
 
 
 def _declared_global(module: Module) -> set[str]:
-    statements = map(module.statement_at, module.lines_with("global "))
+    statements = map(module.statement_at, module.lines_naming("global"))
     return {name for each in statements if isinstance(each, ast.Global) for name in each.names}

@@ -9,62 +9,47 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, ItemsView, Iterator, Mapping, Set, ValuesView
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, Literal, Self, TypeVar, cast
 
 Fact = TypeVar("Fact")
 Value = TypeVar("Value")
 
+Kind = Literal["global", "word", "text", "has word", "has text", "fact", "whole"]
+"""What was asked of a module:
 
-class Reads(NamedTuple):
-    """What was asked of modules. But for `whole`, it does not say of which, and so errs towards too much."""
+- `global`, `word`, `text`: for the statements that touch a global, or that have a word or a text in them;
+- `has word`, `has text`: only whether one occurs;
+- `fact`: for something that is worked out from the whole module;
+- `whole`: for anything at all, of the module at a path.
+"""
+Read = tuple[Kind, Any]
+"""One question. But for `whole`, it does not say of which module, and so errs towards too much."""
+Reads = tuple[Read, ...]
 
-    names: tuple[str, ...] = ()
-    """The globals whose statements were handed out."""
-    sought: tuple[str, ...] = ()
-    """The texts for which the statements that have them were handed out."""
-    tested: tuple[str, ...] = ()
-    """The texts of which it was only asked whether they occur."""
-    facts: tuple[Callable[[Any], object], ...] = ()
-    """The facts about a whole module that were used."""
-    whole: tuple[Hashable, ...] = ()
-    """The paths of the modules of which anything may have been read."""
-
-
-class Recorder:
-    """The reads of an analysis that is under way, with the fields of `Reads`."""
-
-    def __init__(self) -> None:
-        self.names: set[str] = set()
-        self.sought: set[str] = set()
-        self.tested: set[str] = set()
-        self.facts: set[Callable[[Any], object]] = set()
-        self.whole: set[Hashable] = set()
+_CURRENT = ContextVar[set[Read] | None]("reads", default=None)
+_current = _CURRENT.get
 
 
-_CURRENT = ContextVar[Recorder | None]("reads", default=None)
-
-current = _CURRENT.get
-"""The record of the analysis that is under way; None if none is kept."""
+def note(kind: Kind, subject: Hashable) -> None:
+    """Counts a question among the reads of the analysis that is under way, if any is."""
+    if (record := _current()) is not None:
+        record.add((kind, subject))
 
 
 def recorded(work_out: Callable[..., Fact], *arguments: object) -> tuple[Fact, Reads]:
     """The result of a call, and what it read. Whoever uses the result must `replay` that."""
-    token = _CURRENT.set(record := Recorder())
+    record: set[Read] = set()
+    token = _CURRENT.set(record)
     try:
-        result = work_out(*arguments)
+        return work_out(*arguments), tuple(record)
     finally:
         _CURRENT.reset(token)
-    return result, Reads._make(map(tuple, vars(record).values()))
 
 
 def replay(reads: Reads) -> None:
     """Counts some earlier reads among those of the analysis that is under way."""
-    if record := current():
-        record.names.update(reads.names)
-        record.sought.update(reads.sought)
-        record.tested.update(reads.tested)
-        record.facts.update(reads.facts)
-        record.whole.update(reads.whole)
+    if reads and (record := _current()) is not None:
+        record.update(reads)
 
 
 class Remembering:
@@ -76,11 +61,10 @@ class Remembering:
 
     def remembered(self, work_out: Callable[[Self], Fact]) -> Fact:
         """A fact that is derived from this object alone. It is worked out once."""
-        if work_out not in self._facts:
-            self._facts[work_out] = recorded(work_out, self)
-        fact, reads = self._facts[work_out]
-        replay(reads)
-        return cast(Fact, fact)
+        if (known := self._facts.get(work_out)) is None:
+            known = self._facts[work_out] = recorded(work_out, self)
+        replay(known[1])
+        return cast(Fact, known[0])
 
 
 class ByGlobal(Mapping[str, Value]):
@@ -97,9 +81,12 @@ class ByGlobal(Mapping[str, Value]):
         self._global_of = global_of
 
     def __getitem__(self, key: str) -> Value:
-        if record := current():
-            record.names.add(self._global_of(key))
+        note("global", self._global_of(key))
         return self._table[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        note("global", self._global_of(key))
+        return self._table.get(key, default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._whole())
@@ -114,8 +101,7 @@ class ByGlobal(Mapping[str, Value]):
         return self._whole().items()
 
     def _whole(self) -> dict[str, Value]:
-        if record := current():
-            record.whole.add(self._path)
+        note("whole", self._path)
         return self._table
 
     def among(self, words: Set[str]) -> list[Value]:

@@ -14,7 +14,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from tileglass.base.immutable import immutable
@@ -24,6 +24,7 @@ from tileglass.syntax.limits import Unparsable
 from tileglass.syntax.scopes import Binding, Scope
 from tileglass.syntax.text import Text
 from tileglass.syntax.unreadable import unreadable
+from tileglass.syntax.words import code_words, offsets_of
 
 _MOST_UNREADABLE = 100
 _MOST_PARSED_ALONE = 4
@@ -72,7 +73,7 @@ class Segment:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return ast_utils.words(self.source)
+        return code_words(self.source)
 
     @cached_property
     def definitions(self) -> dict[ast.stmt | None, list[ast.stmt]]:
@@ -85,10 +86,18 @@ class Segment:
             pending += [(each, each.body) for each in inner]
         return found
 
-    def lines_with(self, word: str) -> Iterator[int]:
+    def lines_with(self, text: str) -> Iterator[int]:
+        """The line of each place at which a text occurs."""
+        return self._lines_at(found.start() for found in re.finditer(re.escape(text), self.source))
+
+    def lines_naming(self, word: str) -> Iterator[int]:
+        """The line of each place at which a whole word occurs."""
+        return self._lines_at(offsets_of(word, self.source))
+
+    def _lines_at(self, offsets: Iterable[int]) -> Iterator[int]:
         line = self.line
-        for before in self.source.split(word)[:-1]:
-            line += _line_count(before)
+        for start, end in pairwise((0, *offsets)):
+            line += _line_count(self.source[start:end])
             yield line
 
     @cached_property

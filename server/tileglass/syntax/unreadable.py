@@ -9,6 +9,7 @@ from typing import Any
 
 from tileglass.syntax import ast_utils
 from tileglass.syntax.text import Text
+from tileglass.syntax.words import code_words
 
 _DEFINITION = re.compile(r"@|(?:async[ \t]+)?(?:def|class)\b")
 _AT_MARGIN = re.compile(r"(?<![^\r\n])\w[^\r\n]*")
@@ -54,7 +55,7 @@ def _may_bind(source: str) -> set[str]:
         # Its body binds only locals, but a string that is left open may take in the statements below it.
         source = "\n".join(_AT_MARGIN.findall(source))
     bound = (" ".join(found) for found in _BINDING.findall(source))
-    return set(ast_utils.words(" ".join([*declared, *bound]))).difference(keyword.kwlist)
+    return set(code_words(" ".join([*declared, *bound]))).difference(keyword.kwlist)
 
 
 def _dotted_name(spelt: str, at: _Place) -> ast.expr:

@@ -35,7 +35,7 @@ def candidates(parameter: ast.arg, known_ranks: Mapping[str, int]) -> list[Argum
 def _names_in(annotation: ast.AST) -> set[str]:
     """The names in an annotation, the parts of dotted ones and `None` among them."""
     names = set()
-    for node in ast.walk(annotation):
+    for node in ast_utils.walk(annotation):
         match node:
             case ast.Name(name) | ast.Attribute(_, name):
                 names.add(name)
@@ -76,7 +76,7 @@ def ranks(code: ast.AST) -> dict[str, int]:
         numbers = (mode.value for mode in modes if isinstance(mode, ast.Constant))
         at_least[name] = max([at_least.get(name, 2), *(n + 1 for n in numbers if type(n) is int and n < 10)])
 
-    for node in ast.walk(code):
+    for node in ast_utils.walk(code):
         match node:
             case ast.Subscript(ast.Name(name), index):
                 indexed[name] = max(

@@ -43,14 +43,14 @@ def _is_jit(function: Function) -> bool:
 
 
 def _calls(function: Function) -> list[ast.Call]:
-    return [node for node in ast.walk(function.node) if isinstance(node, ast.Call)]
+    return [node for node in ast_utils.walk(function.node) if isinstance(node, ast.Call)]
 
 
 def _launches(function: Function, kernel: Function) -> bool:
     """Whether a function calls a kernel, or launches something and may have chosen the kernel for that."""
     callees = [call.func for call in _calls(function)]
     if any(isinstance(callee, ast.Attribute) and callee.attr == "launch" for callee in callees):
-        return any(_refers_to(function, node, kernel) for node in ast.walk(function.node))
+        return any(_refers_to(function, node, kernel) for node in ast_utils.walk(function.node))
     return any(_refers_to(function, callee, kernel) for callee in callees)
 
 

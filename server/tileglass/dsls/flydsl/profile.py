@@ -31,7 +31,9 @@ def _is_shortcut(flow: Flow, region: Region, exit_: ast.Return) -> bool:
     if not isinstance(region.node, ast.If) or not _may_be_picked(region):
         return False
     test = region.node.test
-    if any(flow.callee(inner) == "isinstance" for inner in ast.walk(test) if isinstance(inner, ast.Call)):
+    if any(
+        flow.callee(inner) == "isinstance" for inner in ast_utils.walk(test) if isinstance(inner, ast.Call)
+    ):
         return True
     match test:
         case ast.Compare(_, [ast.Is() | ast.IsNot() | ast.In() | ast.NotIn()]) | ast.Name() | ast.NamedExpr():

@@ -10,8 +10,8 @@ from tileglass.dsls.mlir.profile import BuilderProfile, dialect_member
 from tileglass.flow.profile import Profile, Release
 from tileglass.project.files import Project
 from tileglass.project.queries.names import Names
-from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function, Module
+from tileglass.syntax.words import code_words
 
 
 class MlirBuilders:
@@ -37,7 +37,7 @@ class MlirBuilders:
         if not builders:
             return []
         for function in module.functions.values():
-            words = ast_utils.words(function.source)
+            words = code_words(function.source)
             # A decorator may rewrite the function's control flow.
             is_python = all(_is_harmless(name) for name, _ in function.decorators)
             if is_python and not builders.isdisjoint(words) and function.parent in (None, *found):

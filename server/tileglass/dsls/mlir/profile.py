@@ -234,7 +234,7 @@ class BuilderProfile(Profile):
         if any(self._is_block_reused(flow, read) for read in blocks):
             return False
         has_generator = any(
-            isinstance(node, ast.Yield) for statement in arm.body for node in ast.walk(statement)
+            isinstance(node, ast.Yield) for statement in arm.body for node in ast_utils.walk(statement)
         )
         return len(blocks) <= len(region.arms) and not has_generator
 

@@ -375,8 +375,8 @@ def _touched_by(statement: ast.stmt) -> dict[str, ast.expr]:
     found = {
         root.id: t for t in ast_utils.targets(statement) if isinstance(root := ast_utils.root(t), ast.Name)
     }
-    parts = (part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt))
-    for node in (node for part in parts for node in ast.walk(part) if isinstance(node, ast.Call)):
+    parts = (part for part in ast_utils.children(statement) if not isinstance(part, ast.stmt))
+    for node in (node for part in parts for node in ast_utils.walk(part) if isinstance(node, ast.Call)):
         if (words := ast_utils.dotted(node.func)) and len(words) > 1 and words[0] != "self":
             found.setdefault(words[0], node.func)
     return found

@@ -97,7 +97,7 @@ def _uses_form(function: Function, _: Project) -> bool:
         if isinstance(node, ast.Call) and function.scope.qualified(node.func) in _FORMS:
             return True
         if not isinstance(node, ast_utils.Definition):
-            pending += ast.iter_child_nodes(node)
+            pending += ast_utils.children(node)
     return False
 
 

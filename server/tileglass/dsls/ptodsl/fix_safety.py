@@ -41,7 +41,7 @@ def _inside(region: Region) -> list[ast.stmt]:
 
 def _is_shared(function: ast.FunctionDef, name: str) -> bool:
     """Whether another function can rebind the name, at calls that may not all be seen."""
-    return any(isinstance(n, ast.Nonlocal | ast.Global) and name in n.names for n in ast.walk(function))
+    return any(isinstance(n, ast.Nonlocal | ast.Global) and name in n.names for n in ast_utils.walk(function))
 
 
 def _hides_write(flow: Flow, statement: ast.stmt, name: str) -> bool:
@@ -57,5 +57,7 @@ def _hides_write(flow: Flow, statement: ast.stmt, name: str) -> bool:
 
 def captures(scope: ast.AST, name: str) -> bool:
     """Whether a function or lambda inside `scope` mentions a name."""
-    closures = (n for n in ast.walk(scope) if n is not scope and isinstance(n, ast.FunctionDef | ast.Lambda))
+    closures = (
+        n for n in ast_utils.walk(scope) if n is not scope and isinstance(n, ast.FunctionDef | ast.Lambda)
+    )
     return any(name in ast_utils.names_in(closure) for closure in closures)

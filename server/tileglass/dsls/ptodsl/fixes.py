@@ -360,7 +360,9 @@ class _Mender:
 
 def _tests_only_state(condition: ast.expr, names: list[str]) -> bool:
     """Whether the condition of `pto.while_`, which is traced before the body, cannot read the names."""
-    if not isinstance(condition, ast.Lambda) or any(isinstance(n, ast.Call) for n in ast.walk(condition)):
+    if not isinstance(condition, ast.Lambda) or any(
+        isinstance(n, ast.Call) for n in ast_utils.walk(condition)
+    ):
         return False
     return ast_utils.names_in(condition).isdisjoint(names)
 

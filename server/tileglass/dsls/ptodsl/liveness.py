@@ -19,7 +19,9 @@ def live_after(function: ast.FunctionDef) -> dict[ast.stmt, frozenset[str]]:
 
 
 def _loads(node: ast.AST) -> frozenset[str]:
-    return frozenset(n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+    return frozenset(
+        n.id for n in ast_utils.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+    )
 
 
 def _own_stores(statement: ast.stmt) -> frozenset[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from tileglass.launches.launch import Specialization
 from tileglass.launches.results import Build
 from tileglass.project.slicing.anchors import Anchors
 from tileglass.project.slicing.slices import Slice
+from tileglass.syntax import ast_utils
 
 
 def blame_trace(build: Build, sliced: Slice, retries: Sequence[Specialization], pin: str) -> Blame:
@@ -19,7 +19,9 @@ def blame_trace(build: Build, sliced: Slice, retries: Sequence[Specialization], 
     message, anchors = build.failure.message, Anchors(sliced, sliced.sources[0])
     names = set(re.findall(r"\w+", message))
     for anchor in filter(None, map(anchors.find, build.failure.frames[-1:])):
-        on_line = (n for n in ast.walk(anchor.statement) if getattr(n, "lineno", 0) == anchor.node.lineno)
+        on_line = (
+            n for n in ast_utils.walk(anchor.statement) if getattr(n, "lineno", 0) == anchor.node.lineno
+        )
         names.update(getattr(node, "id", None) or getattr(node, "attr", "") for node in on_line)
     unresolved = {**build.unresolved, **sliced.unresolved}
     if missing := sorted(names & unresolved.keys()):

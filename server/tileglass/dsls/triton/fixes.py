@@ -81,7 +81,7 @@ def _may_replace_part(other: Write, write: Write) -> bool:
 def _keeps_order(flow: Flow, writes: list[Write]) -> bool:
     """Whether one statement's values do the same when they are evaluated in the order of their places."""
     values = [write.expression for write in writes if write.expression]
-    if any(isinstance(inner, ast.NamedExpr) for value in values for inner in ast.walk(value)):
+    if any(isinstance(inner, ast.NamedExpr) for value in values for inner in ast_utils.walk(value)):
         return False
     active = [write for write in writes if write.expression and not is_pure(flow, write.expression)]
     places = [write.access for write in active if all(isinstance(step, int) for step in write.access)]

@@ -212,7 +212,7 @@ def _is_read_as_text(project: Project, reference: Reference) -> bool:
     callee = found.module.function_of.get(found.bindings[-1].statement) if found else None
     if callee is None:
         return False
-    calls = (node for node in ast.walk(callee.node) if isinstance(node, ast.Call))
+    calls = (node for node in ast_utils.walk(callee.node) if isinstance(node, ast.Call))
     return any((callee.scope.qualified(each.func) or "").startswith("inspect.getsource") for each in calls)
 
 
@@ -230,5 +230,5 @@ def _returns_value(function: Function) -> bool:
 
 
 def _reads_program_id(function: Function) -> bool:
-    calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
+    calls = (node for node in ast_utils.walk(function.node) if isinstance(node, ast.Call))
     return any(member(function.scope.qualified(call.func)) == "program_id" for call in calls)

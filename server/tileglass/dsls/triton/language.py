@@ -55,7 +55,9 @@ def _implied_jit(function: Function) -> ast.expr | None:
         return None
     # These raise anywhere else, so the decorator must be a wrapper of `jit`.
     own = (s for s in ast_utils.statements(function.node.body) if not ast_utils.blocks(s))
-    for call in (node for statement in own for node in ast.walk(statement) if isinstance(node, ast.Call)):
+    for call in (
+        node for statement in own for node in ast_utils.walk(statement) if isinstance(node, ast.Call)
+    ):
         if member(name := function.scope.qualified(call.func)) in _ONLY_IN_KERNELS:
             module = "triton.experimental.gluon" if "gluon" in (name or "") else "triton"
             return ast.parse(f"__import__({module!r}, fromlist=['jit']).jit", mode="eval").body

@@ -21,7 +21,7 @@ def _has_atomic(context: QueryContext, parts: tuple[str, ...]) -> bool:
     if (function := function_of(context, helper) if helper else None) is None:
         return False
     simple = (statement for statement in function.node.body if not ast_utils.blocks(statement))
-    calls = (node for statement in simple for node in ast.walk(statement) if isinstance(node, ast.Call))
+    calls = (node for statement in simple for node in ast_utils.walk(statement) if isinstance(node, ast.Call))
     return any(
         (member(function.scope.qualified(call.func)) or "").startswith("atomic_")
         and not ast_utils.argument(call, 2, "mask")

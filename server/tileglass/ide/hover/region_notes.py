@@ -68,8 +68,8 @@ def _needing_carried(flow: Flow, loop: Region) -> tuple[set[int], list[str]]:
         writes.setdefault(write.statement, []).append(write)
     lines, names = set(), dict[str, None]()
     for statement in ast_utils.statements(loop.arms[0].body):
-        own = (part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt))
-        for name in (node for part in own for node in ast.walk(part) if isinstance(node, ast.Name)):
+        own = (part for part in ast_utils.children(statement) if not isinstance(part, ast.stmt))
+        for name in (node for part in own for node in ast_utils.walk(part) if isinstance(node, ast.Name)):
             source = flow.source(name)
             sources = {source, *(source.inputs if isinstance(source, Phi) else ())}
             if sources & carried:

@@ -21,7 +21,7 @@ _MOST_TYPES = 4
 def variable_at(flow: Flow, line: int, column: int) -> Variable | None:
     """The local variable or parameter at a position."""
     scope = flow.function.scope
-    for node in ast.walk(flow.function.node):
+    for node in ast_utils.walk(flow.function.node):
         if isinstance(node, Variable) and node.lineno == line and scope.owner(_name(node)) is scope:
             start = flow.text.span(node).column
             if start <= column < start + len(_name(node)):

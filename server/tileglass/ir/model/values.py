@@ -81,7 +81,7 @@ class Values:
                 value for place, value in (self.places | self.leaked).items() if belongs_to(place, node.id)
             ]
         else:
-            parts = [self.value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+            parts = [self.value(child) for child in ast_utils.children(node) if isinstance(child, ast.expr)]
         if not any(isinstance(part, Ssa) for part in parts):
             return Static(spelling)
         return writer.opaque(

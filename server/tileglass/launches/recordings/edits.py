@@ -134,7 +134,7 @@ def _is_left_out(node: object, left_out: Container[object]) -> bool:
 def _calls_by_line(module: Module) -> dict[int, ast.Call]:
     """For each line, the call on it that is most like a launch."""
     calls: dict[int, ast.Call] = {}
-    for node in ast.walk(module.tree):
+    for node in ast_utils.walk(module.tree):
         if isinstance(node, ast.Call):
             # Python gives the line of a method's name, and otherwise that of the start of the call.
             is_method = isinstance(node.func, ast.Attribute)

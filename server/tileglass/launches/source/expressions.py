@@ -20,6 +20,7 @@ from tileglass.launches.source.values import (
     mutable,
     one_of,
 )
+from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Module
 from tileglass.syntax.operators import OPERATORS
 
@@ -130,7 +131,7 @@ class ExpressionReader(ABC):
                 return self._comprehension(replace(frame, names=dict(frame.names)), element, generators)
             case ast.Call():
                 return self._call_site(frame, node)
-        for part in ast.iter_child_nodes(node):
+        for part in ast_utils.children(node):
             if isinstance(part, ast.expr):
                 self._escape(self._value(frame, part))
         return UNKNOWN

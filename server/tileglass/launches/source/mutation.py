@@ -7,6 +7,7 @@ import ast
 from tileglass.project.dependencies import Search
 from tileglass.project.files import Project
 from tileglass.project.references import Reference, Symbol, references_nearby
+from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Module
 
 _READING_METHODS = ("get", "items", "keys", "values", "copy", "index", "count")
@@ -49,9 +50,9 @@ def project_calls(project: Project, module: Module, function: str) -> bool:
 
 
 def _calls(module: Module, function: str) -> bool:
-    for line in module.lines_with(function.rpartition(".")[2]):
+    for line in module.lines_naming(function.rpartition(".")[2]):
         statement, within = module.statement_at(line), module.function_at(line)
-        calls = (node for node in ast.walk(statement or module.tree) if isinstance(node, ast.Call))
+        calls = (node for node in ast_utils.walk(statement or module.tree) if isinstance(node, ast.Call))
         if any((within.scope if within else module.scope).qualified(call.func) == function for call in calls):
             return True
     return False

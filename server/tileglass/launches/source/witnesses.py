@@ -243,14 +243,16 @@ def _words_of(annotation: ast.expr | None) -> set[str]:
     """The names in an annotation, the last parts of dotted ones and `None` among them."""
     if annotation is None:
         return set()
-    has_none = any(isinstance(node, ast.Constant) and node.value is None for node in ast.walk(annotation))
+    has_none = any(
+        isinstance(node, ast.Constant) and node.value is None for node in ast_utils.walk(annotation)
+    )
     return ast_utils.identifiers_in(annotation) | ({"None"} if has_none else set())
 
 
 def tested_for_none(function: Function) -> set[str]:
     """The names that a function compares with None."""
     found = set()
-    for node in ast.walk(function.node):
+    for node in ast_utils.walk(function.node):
         match node:
             case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
                 found.add(name)

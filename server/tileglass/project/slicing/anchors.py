@@ -95,7 +95,7 @@ def _nodes(function: ast.FunctionDef) -> Iterator[tuple[Written, ast.stmt]]:
         if isinstance(node, ast.stmt | ast.expr):
             yield node, statement
         if not isinstance(node, ast.JoinedStr):
-            for child in ast.iter_child_nodes(node):
+            for child in ast_utils.children(node):
                 yield from walk(child, statement)
 
     yield function, function

@@ -32,7 +32,7 @@ def free_chains(node: ast.AST, bound: frozenset[str] = frozenset()) -> Iterator[
         bound = bound.union(*(ast_utils.names_in(generator.target) for generator in node.generators))
     inner = bound
     if isinstance(node, ast.FunctionDef | ast.Lambda):
-        inner |= {parameter.arg for parameter in ast.walk(node.args) if isinstance(parameter, ast.arg)}
+        inner |= {parameter.arg for parameter in ast_utils.walk(node.args) if isinstance(parameter, ast.arg)}
     if isinstance(node, ast.FunctionDef):
         inner |= Scope(node.body).bindings.keys()
     for name, value in ast.iter_fields(node):

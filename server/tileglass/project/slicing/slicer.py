@@ -363,7 +363,7 @@ class _Slicer:
         return step
 
     def _calls_project(self, scope: Scope, node: ast.AST) -> bool:
-        called = (ast_utils.root(call.func) for call in ast.walk(node) if isinstance(call, ast.Call))
+        called = (ast_utils.root(call.func) for call in ast_utils.walk(node) if isinstance(call, ast.Call))
         origins = (scope.qualified(name) for name in called if isinstance(name, ast.Name))
         return any(
             origin is None

@@ -128,9 +128,9 @@ def _call_around(anchor: Anchor, verb: str) -> ast.Call | None:
     """The innermost call like `tl.load(...)` at an anchor. Some compilers place a call at an argument."""
     calls = [
         node
-        for node in ast.walk(anchor.statement)
+        for node in ast_utils.walk(anchor.statement)
         if isinstance(node, ast.Call)
         and isinstance(node.func, ast.Attribute)
         and node.func.attr.startswith(verb)
     ]
-    return next((call for call in reversed(calls) if anchor.node in ast.walk(call)), None)
+    return next((call for call in reversed(calls) if anchor.node in ast_utils.walk(call)), None)

@@ -49,7 +49,10 @@ def use_idle_mask(access: Anchor | None) -> Fix | None:
         return None
     body = access.function.node.body
     used = {
-        n.id for s in body for n in ast.walk(s) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+        n.id
+        for s in body
+        for n in ast_utils.walk(s)
+        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
     }
     idle = [
         statement.targets[0]

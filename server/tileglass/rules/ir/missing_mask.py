@@ -36,11 +36,13 @@ def _is_fast_path(access: Anchor, is_masked: bool) -> bool:
     if mask_of(access) and not is_masked:
         return True
     line, name = access.node.lineno, places.called_name(access.node, access)
-    other_arms: list[ast.AST] = [node for node in ast.walk(access.statement) if isinstance(node, ast.IfExp)]
+    other_arms: list[ast.AST] = [
+        node for node in ast_utils.walk(access.statement) if isinstance(node, ast.IfExp)
+    ]
     for statement in ast_utils.statements_covering(access.function.node.body, line):
         if isinstance(statement, ast.If):
             is_in_body = line <= ast_utils.last_line(statement.body[-1])
             other_arms += statement.orelse if is_in_body else statement.body
-    calls = (node for arm in other_arms for node in ast.walk(arm) if isinstance(node, ast.Call))
+    calls = (node for arm in other_arms for node in ast_utils.walk(arm) if isinstance(node, ast.Call))
     rivals = (call for call in calls if call is not access.node and places.called_name(call, access) == name)
     return any(mask_of(replace(access, node=call)) for call in rivals)

@@ -62,7 +62,7 @@ def _widen(origin: Anchor | None, only_addresses: bool) -> Fix | None:
 
 def _language(origin: Anchor) -> str | None:
     """What a function calls the module that has `cast` and `int64`, which is the one that has `load`."""
-    for node in ast.walk(origin.function.node):
+    for node in ast_utils.walk(origin.function.node):
         match ast_utils.dotted(node.func) if isinstance(node, ast.Call) else None:
             case [root, *inner, "load" | "store" | "arange" | "program_id"]:
                 if origin.function.scope.owner(root) is not origin.function.scope:

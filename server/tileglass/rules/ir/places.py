@@ -73,9 +73,9 @@ def _narrowed(anchor: Anchor, is_wanted: IsWanted) -> Anchor:
 
 def _own_expressions(statement: ast.stmt) -> Iterator[ast.expr]:
     """The expressions of a statement, the outer ones first, without those of the statements inside it."""
-    for child in ast.iter_child_nodes(statement):
+    for child in ast_utils.children(statement):
         if isinstance(child, ast.expr):
-            yield from (node for node in ast.walk(child) if isinstance(node, ast.expr))
+            yield from (node for node in ast_utils.walk(child) if isinstance(node, ast.expr))
 
 
 def _last_operand(node: ast.expr) -> ast.expr:

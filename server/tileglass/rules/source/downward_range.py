@@ -104,7 +104,7 @@ class _Signs:
 
         Another condition or an exit may rule one out, and a test of order may be what makes `-s` positive.
         """
-        tests = (node for node in ast.walk(choice.test) if isinstance(node, ast.Compare))
+        tests = (node for node in ast_utils.walk(choice.test) if isinstance(node, ast.Compare))
         is_ordering = any(isinstance(test.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE) for test in tests)
         if is_ordering and self._flow.value(choice.test).stage is not Stage.COMPILE:
             return False
@@ -114,7 +114,7 @@ class _Signs:
             if is_between or any(tested & ast_utils.names_in(test) for test in _tests_around(site.arm)):
                 return False
         branches = (arm.node for arm in around(self._loop.parent) if arm.region.kind == "if")
-        return all(choice is not branch and choice in ast.walk(branch) for branch in branches)
+        return all(choice is not branch and choice in ast_utils.walk(branch) for branch in branches)
 
 
 def _tests_around(arm: Arm | None) -> list[ast.expr]:

@@ -50,7 +50,7 @@ def _unconditional(node: ast.expr) -> Iterator[ast.expr]:
     if isinstance(node, ast.IfExp):
         yield from _unconditional(node.test)
         return
-    for child in ast.iter_child_nodes(node):
+    for child in ast_utils.children(node):
         if isinstance(child, ast.expr):
             yield from _unconditional(child)
 

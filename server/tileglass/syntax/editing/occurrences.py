@@ -21,14 +21,14 @@ def occurrences(name: str, within: Iterable[ast.AST]) -> list[ast.Name]:
         elif isinstance(node, _Scope) and name in _own_names(node):
             pending += _evaluated_outside(node)
         else:
-            pending += ast.iter_child_nodes(node)
+            pending += ast_utils.children(node)
     return found
 
 
 def _own_names(scope: _Scope) -> set[str]:
     if isinstance(scope, _Comprehension):
         return {name for generator in scope.generators for name in ast_utils.names_in(generator.target)}
-    own = {node.arg for node in ast.iter_child_nodes(scope.args) if isinstance(node, ast.arg)}
+    own = {node.arg for node in ast_utils.children(scope.args) if isinstance(node, ast.arg)}
     shared = set()
     for statement in ast_utils.statements([] if isinstance(scope, ast.Lambda) else scope.body):
         own |= {target.id for target in ast_utils.targets(statement) if isinstance(target, ast.Name)}
@@ -63,11 +63,14 @@ def _declared_by(node: ast.AST) -> Iterator[str]:
 
 def identifiers(function: ast.FunctionDef) -> set[str]:
     """Every variable that a function names in any way, in its nested scopes too."""
-    return ast_utils.names_in(function) | {name for node in ast.walk(function) for name in _declared_by(node)}
+    return ast_utils.names_in(function) | {
+        name for node in ast_utils.walk(function) for name in _declared_by(node)
+    }
 
 
 def is_shared_by_declaration(function: ast.FunctionDef, name: str) -> bool:
     """Whether a `global` or `nonlocal` anywhere in a function lists a name."""
     return any(
-        isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in ast.walk(function)
+        isinstance(node, ast.Global | ast.Nonlocal) and name in node.names
+        for node in ast_utils.walk(function)
     )

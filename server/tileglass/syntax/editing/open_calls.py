@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tileglass.base.immutable import immutable
 from tileglass.base.spans import Edit, Span
+from tileglass.syntax import ast_utils
 from tileglass.syntax.text import Text
 
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
@@ -47,7 +48,7 @@ class OpenCall:
 
     def callee_on(self, line: int) -> ast.expr:
         """The callee, placed on a line of the parsed file in which its names are to be looked up."""
-        for node in ast.walk(self.callee):
+        for node in ast_utils.walk(self.callee):
             if isinstance(node, ast.expr):
                 node.lineno = node.end_lineno = line
         return self.callee

@@ -133,7 +133,7 @@ class Rewrite:
 
     def _indented_lines(self, first: int, last: int) -> list[int]:
         """The lines in a range that have an indentation, which blank ones and those in a string do not."""
-        strings = (n for n in ast.walk(self._function) if isinstance(n, ast.Constant | ast.JoinedStr))
+        strings = (n for n in ast_utils.walk(self._function) if isinstance(n, ast.Constant | ast.JoinedStr))
         continued = {
             line for node in strings for line in range(node.lineno + 1, ast_utils.last_line(node) + 1)
         }

@@ -107,7 +107,7 @@ def _election_around(flow: Flow, call: ast.Call) -> ast.With | None:
 
 def _is_under_thread_test(flow: Flow, arm: Arm | None) -> bool:
     headers = (outer.region.node for outer in around(arm))
-    tests = (node for header in headers if isinstance(header, ast.If) for node in ast.walk(header.test))
+    tests = (node for header in headers if isinstance(header, ast.If) for node in ast_utils.walk(header.test))
     return any(isinstance(node, ast.Name | ast.Call) and _variation(flow, node) for node in tests)
 
 

@@ -32,7 +32,7 @@ def _is_dropped(call: HostExpression) -> bool:
         case ast.Expr(value):
             return value is call.node
         case ast.Assign([ast.Name(name)], value) if value is call.node and call.scope.parent:
-            nodes = (node for statement in call.scope.body for node in ast.walk(statement))
+            nodes = (node for statement in call.scope.body for node in ast_utils.walk(statement))
             return not any(
                 isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load) for n in nodes
             )
@@ -43,12 +43,9 @@ def compile_of_kernel(file: HostFile) -> Iterator[LaunchFault]:
     for expression, call in file.remembered(calls_in):
         # Options may be given in brackets, as in `cute.compile[options](...)`.
         callee = call.func.value if isinstance(call.func, ast.Subscript) else call.func
-        kernel = kernel_named(expression.part(call.args[0])) if call.args else None
-        if (
-            kernel
-            and expression.scope.qualified(callee) == "cutlass.cute.compile"
-            and not is_expected_to_fail(expression)
-        ):
+        is_compile = call.args and expression.scope.qualified(callee) == "cutlass.cute.compile"
+        kernel = kernel_named(expression.part(call.args[0])) if is_compile else None
+        if kernel and not is_expected_to_fail(expression):
             message = f"`{kernel.name}` is a kernel. `cute.compile` takes the jit function that launches it"
             related = (file.related(kernel.module, kernel.node, "the kernel"),)
             yield LaunchFault(call.args[0], message, related, _compile_launcher(expression, call, kernel))

@@ -37,7 +37,7 @@ def pto_not_imported(flow: Flow) -> Iterator[Fault]:
 
 def walrus_after_short_circuit(flow: Flow) -> Iterator[Fault]:
     later = (part for node in _short_circuits(flow) for part in node.values[1:])
-    for node in dict.fromkeys(inner for part in later for inner in ast.walk(part)):
+    for node in dict.fromkeys(inner for part in later for inner in ast_utils.walk(part)):
         if isinstance(node, ast.NamedExpr):
             yield Fault(node, f"{flow.profile.title} refuses `:=` after `and` or `or`. Assign the name first")
 

@@ -138,7 +138,7 @@ def _returned(call: HostExpression, depth: int) -> Configs:
     if factory is None or any(not (name or "").startswith("functools.") for name, _ in factory.decorators):
         return Configs()
     if factory.scope.arguments:
-        tests = (node.test for node in ast.walk(factory.node) if isinstance(node, ast.If | ast.IfExp))
+        tests = (node.test for node in ast_utils.walk(factory.node) if isinstance(node, ast.If | ast.IfExp))
         if next(tests, None):
             return Configs()
     return _either([read_configs(each, depth + 1) for each in returned_by(factory, call.project)])

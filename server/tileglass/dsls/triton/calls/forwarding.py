@@ -64,7 +64,7 @@ def _attribute_that_is_run(run: Function) -> str | None:
     if not run.scope.touched.isdisjoint(rest):
         return None
     launches = []
-    for node in ast.walk(run.node):
+    for node in ast_utils.walk(run.node):
         match node:
             case ast.Attribute(ast.Name(name), method) if name in rest and method not in _ONLY_READING:
                 return None

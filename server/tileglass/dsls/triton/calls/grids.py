@@ -58,7 +58,9 @@ def keys_read(callback: HostExpression) -> Iterator[tuple[str, HostExpression]]:
     else:
         return
     for parameter in ast_utils.parameters(definition)[skipped:][:1]:
-        subscripts = [node for part in body for node in ast.walk(part) if isinstance(node, ast.Subscript)]
+        subscripts = [
+            node for part in body for node in ast_utils.walk(part) if isinstance(node, ast.Subscript)
+        ]
         read = {node.value for node in subscripts if isinstance(node.ctx, ast.Load)}
         # Any other use may test for a key, or add one.
         if read.issuperset(own := occurrences(parameter.arg, body)):
@@ -73,9 +75,9 @@ def _always_run(nodes: list[ast.AST]) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, ast.If | ast.IfExp):
             yield from _always_run([node.test])
-            if any(isinstance(inner, ast.Return) for inner in ast.walk(node)):
+            if any(isinstance(inner, ast.Return) for inner in ast_utils.walk(node)):
                 return
         elif isinstance(node, ast.BoolOp):
             yield from _always_run([node.values[0]])
         elif not isinstance(node, ast.Try):
-            yield from _always_run(list(ast.iter_child_nodes(node)))
+            yield from _always_run(list(ast_utils.children(node)))

@@ -71,7 +71,7 @@ def _unchanged(packed: HostExpression) -> ast.expr | None:
     if isinstance(value, ast.Tuple):
         return value
     only_read: set[ast.expr] = set()
-    for node in (node for statement in packed.scope.body for node in ast.walk(statement)):
+    for node in (node for statement in packed.scope.body for node in ast_utils.walk(statement)):
         match node:
             case ast.Starred(inner) | ast.keyword(None, inner) | ast.Subscript(inner, _, ast.Load()):
                 only_read.add(inner)

@@ -123,6 +123,6 @@ def _held_by_object(expression: HostExpression, depth: int) -> Kernel | None:
 
 
 def _stores_of(module: Module, attribute: str) -> int:
-    statements = set(map(module.statement_at, module.lines_with(attribute)))
+    statements = set(map(module.statement_at, module.lines_naming(attribute)))
     targets = (target for statement in statements if statement for target in ast_utils.targets(statement))
     return sum(isinstance(target, ast.Attribute) and target.attr == attribute for target in targets)

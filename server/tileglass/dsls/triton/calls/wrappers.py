@@ -197,7 +197,7 @@ def _leaves_first_argument_alone(function: Function) -> bool:
     """Whether a decorator does no more with a kernel than read its name, list it and return it, wrapped."""
     kernel = ast_utils.parameters(function.node)[0].arg
     harmless: set[ast.expr] = set()
-    for node in ast.walk(function.node):
+    for node in ast_utils.walk(function.node):
         match node:
             case ast.Attribute(owner, "__name__" | "__qualname__" | "__module__", ast.Load()):
                 harmless.add(owner)

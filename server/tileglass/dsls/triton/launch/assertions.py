@@ -32,7 +32,9 @@ def satisfying(
             continue
         kept = [part for part in parts[: done - 1] if holds(part, now)]
         constants = [
-            n.value for n in ast.walk(test) if isinstance(n, ast.Constant) and isinstance(n.value, int | str)
+            n.value
+            for n in ast_utils.walk(test)
+            if isinstance(n, ast.Constant) and isinstance(n.value, int | str)
         ]
         tries = (
             {name: value}

@@ -267,7 +267,7 @@ def _used_as_they_are(anchor: Anchor) -> set[str]:
         return set()
     assigned = anchor.function.scope.changes
     found: set[str] = set()
-    pending: list[ast.AST] = list(ast.iter_child_nodes(anchor.node)) or [anchor.node]
+    pending: list[ast.AST] = list(ast_utils.children(anchor.node)) or [anchor.node]
     if isinstance(anchor.node, ast.Name):
         pending = [anchor.node]
     while pending:
@@ -278,7 +278,7 @@ def _used_as_they_are(anchor: Anchor) -> set[str]:
             case ast.Call(function):
                 pending.append(function)
             case _:
-                pending += ast.iter_child_nodes(node)
+                pending += ast_utils.children(node)
     return found
 
 
@@ -299,7 +299,7 @@ def _deciding(test: Anchor) -> set[str]:
     has_constant_local = any(
         isinstance(binding.statement, ast.AnnAssign) for name in names for binding in bindings.get(name, [])
     )
-    asks_for_none = any(isinstance(node, ast.Is | ast.IsNot) for node in ast.walk(test.node))
+    asks_for_none = any(isinstance(node, ast.Is | ast.IsNot) for node in ast_utils.walk(test.node))
     return _inflow(test) if has_constant_local or asks_for_none else names
 
 

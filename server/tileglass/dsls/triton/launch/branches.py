@@ -48,7 +48,7 @@ class Branches:
         """Walks some statements, and says whether those after them are compiled."""
         for statement in body:
             blocks = ast_utils.blocks(statement)
-            for part in ast.iter_child_nodes(statement):
+            for part in ast_utils.children(statement):
                 if isinstance(part, ast.expr):
                     self._expression(part, names, bound, reach)
             if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
@@ -86,7 +86,7 @@ class Branches:
                 reach.suspects.add(node)
             case ast.Name(ctx=ast.Load()):
                 self._read(node, names, bound, reach)
-        for part in ast.iter_child_nodes(node):
+        for part in ast_utils.children(node):
             self._expression(part, names, bound, reach)
 
     def _read(self, node: ast.Name, names: Mapping[str, Known], bound: set[str], reach: Reach) -> None:
@@ -115,6 +115,6 @@ class Branches:
                 (readers if isinstance(node.ctx, ast.Load) else binders).setdefault(node.id, set()).update(
                     guards
                 )
-            pending += [(child, guards) for child in ast.iter_child_nodes(node)]
+            pending += [(child, guards) for child in ast_utils.children(node)]
         for name, flags in binders.items():
             yield from (tuple(sorted((a, b))) for a in flags for b in readers.get(name, ()) if a != b)

@@ -62,7 +62,7 @@ class Coverage:
                 case ast.Raise():
                     total += _REFUSED
             if not blocks:
-                calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+                calls = (node for node in ast_utils.walk(statement) if isinstance(node, ast.Call))
                 total += sum(self._of_call(function, call, names, depth) for call in calls)
             total += sum(self._of_block(function, block, names, depth) for block in blocks)
         return total

@@ -96,7 +96,7 @@ class _Reader:
 
     def read(self) -> Usage:
         addresses: list[ast.expr] = []
-        for node in (node for statement in self._function.node.body for node in ast.walk(statement)):
+        for node in (node for statement in self._function.node.body for node in ast_utils.walk(statement)):
             match node:
                 case ast.Call():
                     addresses += self._call(node)
@@ -329,7 +329,7 @@ class _Reader:
             case ast.Compare():
                 pass
             case _:
-                for child in ast.iter_child_nodes(node):
+                for child in ast_utils.children(node):
                     self._integer(child, seen, is_address)
 
     def _is_load(self, node: ast.expr) -> bool:
@@ -358,7 +358,7 @@ def _axis_scales(term: ast.expr) -> Iterator[str]:
 
 
 def _has_call(node: ast.expr) -> bool:
-    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+    return any(isinstance(inner, ast.Call) for inner in ast_utils.walk(node))
 
 
 def _assignments(statement: ast.stmt) -> Iterator[tuple[str, ast.expr]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tileglass.ir.costs.facts import Product
 from tileglass.rules.cost.placed import Excess, PlacedCosts
+from tileglass.syntax import ast_utils
 
 _PRECISION_KEYWORDS = ("input_precision", "allow_tf32", None)
 _PRECISION_POSITION = 3
@@ -18,7 +19,7 @@ def check(placed: PlacedCosts) -> Iterator[Excess]:
         anchor = placed.anchors.find(product.places[0])
         if anchor is None or anchor.function.module is not placed.anchors.home:
             continue
-        calls = [node for node in ast.walk(anchor.statement) if isinstance(node, ast.Call)]
+        calls = [node for node in ast_utils.walk(anchor.statement) if isinstance(node, ast.Call)]
         if (
             product.precision in ("tf32", "xf32")
             and placed.is_sure

@@ -67,7 +67,7 @@ def _untouched_empty(launch: LaunchCall, given: HostExpression) -> ast.Call | No
     # In a loop, what follows the launch also comes before it.
     loops = [each for each in given.enclosing() if isinstance(each, ast.For | ast.While)]
     last = ast_utils.last_line(loops[0] if loops else launch.call)
-    nodes = [node for statement in given.scope.body for node in ast.walk(statement)]
+    nodes = [node for statement in given.scope.body for node in ast_utils.walk(statement)]
     harmless = {
         node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in _ONLY_DESCRIBE
     }

@@ -46,7 +46,7 @@ def _may_be_device_code(expression: HostExpression, callee: Kernel) -> bool:
         for part in ast_utils.dotted(ast_utils.callee(each)) or ()
     ):
         return True
-    used = [node.func for node in ast.walk(caller.node) if isinstance(node, ast.Call)]
+    used = [node.func for node in ast_utils.walk(caller.node) if isinstance(node, ast.Call)]
     used += [each.annotation for each in ast_utils.parameters(caller.node) if each.annotation]
     return any(member(caller.scope.qualified(each)) for each in used)
 

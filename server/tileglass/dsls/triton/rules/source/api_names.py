@@ -180,7 +180,7 @@ def _is_patched_in(context: QueryContext, name: str) -> bool:
     module, project = context.function.module, context.project
     paths = project.search(Search(module.path.parent, (name, "triton"))) if module.path else ()
     for each in filter(None, (module, *map(project.load, paths))):
-        for line in each.lines_with(name):
+        for line in each.lines_naming(name):
             match each.statement_at(line):
                 case ast.Assign([ast.Attribute(_, patched), *_]) | ast.Expr(
                     ast.Call(ast.Name("setattr"), [_, ast.Constant(patched), _])

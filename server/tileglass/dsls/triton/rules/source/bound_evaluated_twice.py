@@ -10,6 +10,7 @@ from tileglass.base.spans import Edit
 from tileglass.dsls.triton.language import member
 from tileglass.dsls.triton.side_effects import calls_atomic_helper
 from tileglass.flow.profile import Fault, Flow
+from tileglass.syntax import ast_utils
 from tileglass.syntax.editing.rewrite import fresh_name, inserted_before, operand
 
 
@@ -17,7 +18,9 @@ def check(flow: Flow) -> Iterator[Fault]:
     for node in flow.graph.regions:
         match node:
             case ast.For(iter=ast.Call(args=[bound]) as loop) if flow.callee(loop) == "range":
-                if any(_is_atomic(flow, inner) for inner in ast.walk(bound) if isinstance(inner, ast.Call)):
+                if any(
+                    _is_atomic(flow, inner) for inner in ast_utils.walk(bound) if isinstance(inner, ast.Call)
+                ):
                     message = (
                         f"{flow.profile.title} evaluates the only argument of `range` twice, "
                         "so its atomic silently happens twice. Assign the bound to a name first"

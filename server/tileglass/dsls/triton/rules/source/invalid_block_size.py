@@ -51,7 +51,7 @@ def _odd_factor(flow: Flow, node: ast.expr, depth: int = DEEPEST) -> int | None:
 
 def _not_constant(flow: Flow, function: str, size: ast.expr) -> Fault:
     message = f"`{ast.unparse(size)}` is a run-time value, and `{function}` needs a constexpr"
-    sources = (flow.source(node) for node in ast.walk(size) if isinstance(node, ast.Name))
+    sources = (flow.source(node) for node in ast_utils.walk(size) if isinstance(node, ast.Name))
     write = next((s for s in sources if isinstance(s, Write) and s.value.stage is Stage.RUN), None)
     if write is None:
         return Fault(size, message)
