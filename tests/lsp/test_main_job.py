@@ -105,7 +105,7 @@ def test_the_lens_is_refreshed_and_names_each_target(start):
     uri = client.open(EXAMPLES / "matmul.py")
     assert [title.split()[0] for title in client.built(uri)] == ["sm_80", "gfx942", "report"]
     assert client.text_of(uri, client.lenses(uri)[0]["range"]) == "matmul"
-    assert client.sent("workspace/codeLens/refresh")
+    client.until(lambda: client.sent("workspace/codeLens/refresh"))
 
 
 def test_a_bad_setting_is_named_and_the_rest_apply(start):

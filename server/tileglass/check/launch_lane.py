@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import islice, takewhile
+from operator import attrgetter
 
 from tileglass.base.findings import Finding
 from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
 from tileglass.check.checker import Checker
-from tileglass.config.settings import Settings
 from tileglass.dsls.dsl import Compiler, Dsl, DslFunction
 from tileglass.dsls.registry import DSLS
 from tileglass.flow.profile import Release
@@ -30,14 +30,16 @@ _WITHOUT_CALLS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 @immutable
 class _Result:
-    """The findings in one excerpt, with the settings and the versions that they rest on."""
+    """The findings in one excerpt, with the checker that made them and the versions that it was asked for."""
 
     findings: list[Finding]
-    settings: Settings
+    checker: Checker
     releases: dict[Dsl, Release | None]
 
     def holds_for(self, checker: Checker) -> bool:
-        has_settings = self.settings is checker.settings or self.settings == checker.settings
+        if self.checker is checker:
+            return True
+        has_settings = self.checker.settings == checker.settings
         return has_settings and all(checker.release(dsl) == then for dsl, then in self.releases.items())
 
 
@@ -51,8 +53,8 @@ def launch_findings(module: Module, checker: Checker, project: Project) -> list[
     enabled, targets = checker.settings.enabled_rules, checker.settings.targets or ()
     rules = {dsl: [r for r in dsl.rules if r.input is Input.LAUNCH and r.code in enabled] for dsl in DSLS}
 
-    def check(excerpt: Excerpt, project: Project) -> _Result:
-        result = _Result([], checker.settings, {})
+    def check(segment: Segment, outermost: Function | None, project: Project) -> _Result:
+        result, excerpt = _Result([], checker, {}), _excerpt(module, segment, outermost)
 
         def release(dsl: Dsl) -> Release | None:
             return result.releases.setdefault(dsl, checker.release(dsl))
@@ -67,23 +69,32 @@ def launch_findings(module: Module, checker: Checker, project: Project) -> list[
 
     found: dict[tuple[str, Span], Finding] = {}
     for segment in module.segments:
-        for key, excerpt in _excerpts(module, segment):
-            work = partial(check, excerpt)
-            result = project.lasting(module, segment, (_Result, key), work, is_current, _has_findings)
+        for part in _parts(module, segment):
+            key, work = (_Result, part and part.key), partial(check, segment, part)
+            result = project.lasting(module, segment, key, work, is_current, _has_findings)
             # One dict of arguments, or one decorator, may serve several launches.
             for finding in result.findings:
                 found.setdefault((finding.code, finding.span), finding)
     return list(found.values())
 
 
-def _excerpts(module: Module, segment: Segment) -> Iterator[tuple[str | None, Excerpt]]:
-    """The parts of a statement that are judged apart: its own code, and each outermost function."""
-    if not all(isinstance(each, _WITHOUT_CALLS) for each in segment.statements):
-        yield None, Excerpt(module, segment.statements)
+def _parts(module: Module, segment: Segment) -> Iterator[Function | None]:
+    """The parts of a statement that are judged apart: None for its own code, and each outermost function."""
+    for statement in segment.statements:
+        if not isinstance(statement, _WITHOUT_CALLS):
+            yield None
+            break
+    for function in module.functions_in(segment):
+        if function.parent is None:
+            yield function
+
+
+def _excerpt(module: Module, segment: Segment, outermost: Function | None) -> Excerpt:
+    if outermost is None:
+        return Excerpt(module, segment.statements)
     functions = module.functions_in(segment)
-    starts = [index for index, function in enumerate(functions) if function.parent is None]
-    for start, end in pairwise([*starts, len(functions)]):
-        yield functions[start].key, Excerpt(module, (), functions[start:end])
+    following = islice(functions, functions.index(outermost) + 1, None)
+    return Excerpt(module, (), [outermost, *takewhile(attrgetter("parent"), following)])
 
 
 def _has_findings(result: _Result) -> bool:

@@ -20,7 +20,6 @@ from tileglass.rules.source import RULES
 from tileglass.rules.source.faults import check_all
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function
-from tileglass.syntax.words import code_words
 
 Releases = Callable[[Dsl], Release | None]
 """The user's version of a DSL, if it is known."""
@@ -99,11 +98,12 @@ class SourceLane:
                 _given(function, calls.get(function.name, [])) if is_reached else {}
             )
             manner = dsl_function.dsl, releases[dsl_function.dsl], dsl_function.kind
-            result = self._results[*manner, function.source] = project.lasting(
+            text = function.segment.source if function.is_top_level else function.source
+            result = self._results[*manner, text] = project.lasting(
                 function.module,
                 function.segment,
                 (dsl_function.dsl.name, *manner[1:], function.key),
-                partial(result_of, dsl_function, earlier.get((*manner, function.source))),
+                partial(result_of, dsl_function, earlier.get((*manner, text))),
                 is_current=partial(_Result.was_given, given=given),
                 has_lines=lambda result: bool(result.findings),
             )
@@ -135,7 +135,7 @@ def _callers_first(functions: list[DslFunction]) -> list[DslFunction]:
             order[dsl_function] = None
         elif dsl_function not in seen:
             seen.add(dsl_function)
-            callees = sorted(by_name.keys() & code_words(dsl_function.function.source))
+            callees = sorted(by_name.keys() & dsl_function.function.words)
             pending += [(dsl_function, True), *((by_name[name], False) for name in callees)]
     return list(reversed(order)) or functions
 

@@ -22,6 +22,8 @@ from tileglass.session.session import Session
 
 _TRUST, _DISTRUST = "Trust", "Don't build"
 _SECONDS_FOR_SETTINGS = 2
+_SECONDS_BETWEEN_REFRESHES = 0.05
+"""A refresh has the editor ask for the lenses and hints of every file in view, so several go as one."""
 _LONGEST_NOTICE = 1000
 
 
@@ -41,6 +43,7 @@ class Client:
         self._pushed_settings: object = None
         self._pulled_settings: dict[Path | None, object] = {}
         self._changed: set[Document] = set()
+        self._refreshing: asyncio.TimerHandle | None = None
         self._progress = Progress(server)
 
     @property
@@ -89,6 +92,13 @@ class Client:
             ]
             status = {"uri": document.uri, "kernels": statuses, "programs": programs}
             self._server.protocol.notify("tileglass/status", status)
+        if self._refreshing is None:
+            self._refreshing = asyncio.get_running_loop().call_later(
+                _SECONDS_BETWEEN_REFRESHES, self._refresh
+            )
+
+    def _refresh(self) -> None:
+        self._refreshing = None
         if self._abilities.code_lens and self._abilities.code_lens.refresh_support:
             self._server.workspace_code_lens_refresh(None)
         if self._abilities.inlay_hint and self._abilities.inlay_hint.refresh_support:

@@ -68,6 +68,12 @@ class Dependencies:
     """Whether it was made before the project was indexed."""
     _held_in: object = field(default=None, init=False, repr=False)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing was asked of the outside, so that nothing there can make the result stale."""
+        asked = self.files or self.parts or self.searches or self.environment_variables or self.included
+        return not asked and self.is_complete and not self.is_provisional
+
     def hold(self, world: World) -> bool:
         """Whether the result may be shown as fresh."""
         if any(world.footprint(part) != old for part, old in self.parts.items()):

@@ -7,8 +7,9 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import TypeVar, cast
 
 from tileglass.project.dependencies import Dependencies, Part, Search, Stamp
 from tileglass.project.disk import Disk
@@ -29,13 +30,12 @@ Fact = TypeVar("Fact")
 
 
 @dataclass
-class _Derived(Generic[Fact]):
-    """A value that was worked out from files, and the generation in which those were last checked."""
+class _Parsed:
+    """A file's module, the files that it rests on, and the generation in which those were last checked."""
 
-    value: Fact
+    module: Module | None
     dependencies: Dependencies
     checked_in: object
-    reads: Reads = ()
 
 
 class _Files:
@@ -44,7 +44,7 @@ class _Files:
     def __init__(self) -> None:
         self.disk = Disk()
         self.index = Index(self.disk, self.renew)
-        self.parsed: OrderedDict[Path, _Derived[Module | None]] = OrderedDict()
+        self.parsed: OrderedDict[Path, _Parsed] = OrderedDict()
         self.generation = object()
         self.edited: Path | None = None
         self.epoch = object()
@@ -89,10 +89,12 @@ class Project(ImportFinder):
 
     def may_have_unseen_files(self) -> bool:
         """Whether a search may miss files, so that to find nothing proves nothing."""
-        is_partial = self._is_hasty and self._files.index.is_partial
-        if self._record:
-            self._record.is_provisional |= is_partial
-        return is_partial
+        self._note_if_provisional()
+        return self._is_hasty and self._files.index.is_partial
+
+    def _note_if_provisional(self) -> None:
+        if self._record and self._is_hasty:
+            self._record.is_provisional |= self._files.index.is_partial
 
     def recording(self, record: Dependencies) -> Project:
         """A view that notes in `record` all that it is asked."""
@@ -141,7 +143,7 @@ class Project(ImportFinder):
     def search(self, search: Search) -> tuple[Path, ...]:
         """The project's files in which a name occurs."""
         found = self._files.index.search(search, self._is_hasty)
-        self.may_have_unseen_files()
+        self._note_if_provisional()
         for word in search.words:
             reads.note("has word", word)
         if self._record:
@@ -173,17 +175,12 @@ class Project(ImportFinder):
             self._record.parts[part] = self._footprint(function, others)
 
     def remembered(self, function: Function, work_out: Callable[[Function, Project], Fact]) -> Fact:
-        """A fact about a function that other files bear on. It is kept for as long as they stay the same."""
+        """A fact about one version of a function, kept while the other files that it read stay the same."""
         facts = function.remembered(_facts)
         fact = facts.get(work_out)
-        if fact is None or not self._is_current(fact):
-            record = Dependencies()
-            value, read = reads.recorded(work_out, function, self._sharing_view(record))
-            fact = facts[work_out] = _Derived(value, record, self._files.generation, read)
-        reads.replay(fact.reads)
-        if self._record:
-            self._record.included.add(fact.dependencies)
-        return cast(Fact, fact.value)
+        if not (fact and fact.holds(self, function.module.path)):
+            fact = facts[work_out] = self._worked_out(partial(work_out, function), function.module)
+        return cast(Fact, self._used(fact))
 
     def lasting(
         self,
@@ -191,8 +188,8 @@ class Project(ImportFinder):
         segment: Segment,
         key: Hashable,
         work_out: Callable[[Project], Fact],
-        is_current: Callable[[Fact], bool] = lambda _: True,
-        has_lines: Callable[[Fact], bool] = lambda _: False,
+        is_current: Callable[[Fact], bool] | None = None,
+        has_lines: Callable[[Fact], bool] | None = None,
     ) -> Fact:
         """A result about a top-level statement, which later versions keep until an edit bears on it.
 
@@ -201,19 +198,29 @@ class Project(ImportFinder):
         """
         if not isinstance(module, ProjectModule):
             return work_out(self)
-        results = module.results.setdefault(segment, {})
+        results = module.results[segment]
         result = results.get(key)
-        if not (
-            result and result.dependencies.hold_apart_from(self, module.path) and is_current(result.value)
-        ):
-            record = Dependencies()
-            value, read = reads.recorded(work_out, self._sharing_view(record))
-            record.note_that_it_holds(self, module.path)
-            result = results[key] = Lasting(value, read, record, has_lines(value))
+        if not (result and result.holds(self, module.path) and (not is_current or is_current(result.value))):
+            result = results[key] = self._worked_out(work_out, module, has_lines)
+        return cast(Fact, self._used(result))
+
+    def _worked_out(
+        self,
+        work_out: Callable[[Project], Fact],
+        module: Module,
+        has_lines: Callable[[Fact], bool] | None = None,
+    ) -> Lasting:
+        record = Dependencies()
+        value, read = reads.recorded(work_out, self._sharing_view(record))
+        record.note_that_it_holds(self, module.path)
+        return Lasting(value, read, None if record.is_empty else record, bool(has_lines and has_lines(value)))
+
+    def _used(self, result: Lasting) -> object:
+        """A kept result's value, with what it rests on counted towards the work that is under way."""
         reads.replay(result.reads)
-        if self._record:
+        if self._record and result.dependencies:
             self._record.included.add(result.dependencies)
-        return cast(Fact, result.value)
+        return result.value
 
     def parse(
         self, text: Text, path: Path | None, cell_imports: str | None = None, earlier: Module | None = None
@@ -224,7 +231,7 @@ class Project(ImportFinder):
         """
         is_the_file = path is not None and cell_imports is None and self._files.disk.holds(path, text)
         kept = self._files.parsed.get(path) if path else None
-        last = kept.value if kept and cell_imports is None else None
+        last = kept.module if kept and cell_imports is None else None
         is_same = is_the_file and last is not None and last.text.string == text.string
         if is_same and path and kept and self._is_current(kept) and (module := self.load(path)):
             return module
@@ -232,8 +239,8 @@ class Project(ImportFinder):
         if path and is_the_file:
             self.stamp(path)
             self._keep(path, parsed)
-        assert parsed.value
-        return parsed.value
+        assert parsed.module
+        return parsed.module
 
     def carry_over(self, old: Module, new: Module) -> None:
         """Gives a file's new version those lasting results of the old that still hold."""
@@ -246,36 +253,36 @@ class Project(ImportFinder):
         with self._files.lock:
             parsed = self._files.parsed.get(path)
             if parsed is None or not self._is_current(parsed):
-                parsed = self._read(path, parsed.value if parsed else None)
+                parsed = self._read(path, parsed.module if parsed else None)
             self._keep(path, parsed)
         if self._record:
             self._record.included.add(parsed.dependencies)
-        return parsed.value
+        return parsed.module
 
-    def _is_current(self, derived: _Derived[Any]) -> bool:
-        if derived.checked_in is not self._files.generation or derived.dependencies.is_provisional:
-            if not derived.dependencies.hold(self):
+    def _is_current(self, parsed: _Parsed) -> bool:
+        if parsed.checked_in is not self._files.generation or parsed.dependencies.is_provisional:
+            if not parsed.dependencies.hold(self):
                 return False
-            derived.checked_in = self._files.generation
+            parsed.checked_in = self._files.generation
         return True
 
     def _parse(
         self, text: Text, path: Path | None, cell_imports: str | None, earlier: Module | None
-    ) -> _Derived[Module | None]:
+    ) -> _Parsed:
         record = Dependencies()
         follow_import = self._sharing_view(record)._library_name
         module = ProjectModule(text, path, cell_imports, follow_import, earlier)
         module.imports = record
         self.depend_on(module)
-        return _Derived(module, record, self._files.generation)
+        return _Parsed(module, record, self._files.generation)
 
-    def _read(self, path: Path, earlier: Module | None) -> _Derived[Module | None]:
+    def _read(self, path: Path, earlier: Module | None) -> _Parsed:
         with contextlib.suppress(Unparsable):
             if text := self._files.disk.text(path):
                 return self._parse(text, path, None, earlier)
-        return _Derived(None, Dependencies(), self._files.generation)
+        return _Parsed(None, Dependencies(), self._files.generation)
 
-    def _keep(self, path: Path, parsed: _Derived[Module | None]) -> None:
+    def _keep(self, path: Path, parsed: _Parsed) -> None:
         parsed.dependencies.files.setdefault(path, self._files.disk.stamp(path))
         with self._files.lock:
             self._files.parsed[path] = parsed
@@ -284,5 +291,5 @@ class Project(ImportFinder):
                 self._files.parsed.popitem(last=False)
 
 
-def _facts(_: Function) -> dict[object, _Derived[Any]]:
+def _facts(_: Function) -> dict[object, Lasting]:
     return {}

@@ -18,7 +18,7 @@ from tileglass.project.files import Project
 from tileglass.project.index import kernel_search
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function, Module
-from tileglass.syntax.scopes import Scope
+from tileglass.syntax.scopes import BoundNames, Scope
 from tileglass.syntax.segments import Segment
 
 _MOST_ALIASES = 8
@@ -136,7 +136,7 @@ class HostExpression:
             return binding.module.function_of.get(binding.statement)
         if isinstance(named.node, ast.Attribute) and (owner := named.part(named.node.value).named_class()):
             module, node = owner
-            members = Scope(node.body).bindings.get(named.node.attr, [])
+            members = BoundNames(node.body).bindings.get(named.node.attr, [])
             return module.function_of.get(members[0].statement) if len(members) == 1 else None
         return None
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from tileglass.base.immutable import immutable
@@ -20,9 +22,13 @@ class Lasting:
 
     value: Any
     reads: Reads
-    dependencies: Dependencies
+    dependencies: Dependencies | None
     has_lines: bool
     """Whether it has line numbers in it, and so is lost when lines move."""
+
+    def holds(self, world: World, own_file: Path | None) -> bool:
+        """Whether the other files are as it found them."""
+        return self.dependencies is None or self.dependencies.hold_apart_from(world, own_file)
 
 
 class ProjectModule(Module):
@@ -33,7 +39,7 @@ class ProjectModule(Module):
 
     @cached_property
     def results(self) -> dict[Segment, dict[Hashable, Lasting]]:
-        return {}
+        return defaultdict(dict)
 
     def inherit(self, old: ProjectModule, world: World) -> None:
         """Takes over those results of an earlier version that the edits since then do not bear on."""
@@ -45,6 +51,7 @@ class ProjectModule(Module):
         # The results resolved their names in the old version, and so rest on what that one followed.
         followed = old.imports.flattened().files
         self.imports.files |= {path: stamp for path, stamp in followed.items() if path != self.path}
+        self._inherited_names = old._library_names
         kept = [(now, old.results[then]) for then, now in change.survivors if then in old.results]
         asked = set[Read]().union(*(result.reads for _, results in kept for result in results.values()))
         stale = set(filter(change.bears_on, asked))

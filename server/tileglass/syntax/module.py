@@ -17,10 +17,11 @@ from tileglass.syntax.embedded import EmbeddedModule
 from tileglass.syntax.limits import Unparsable
 from tileglass.syntax.magics import without_magics
 from tileglass.syntax.reads import ByGlobal, Remembering
-from tileglass.syntax.scopes import FOLLOWING, Binding, Scope
+from tileglass.syntax.scopes import FOLLOWING, Binding, BoundNames, Scope
 from tileglass.syntax.segment_search import SegmentSearch
 from tileglass.syntax.segments import Segment, parse_segments
 from tileglass.syntax.text import BOM, Text
+from tileglass.syntax.words import code_words
 
 _MOST_REEXPORTS = 8
 
@@ -60,12 +61,21 @@ class Function(Remembering):
     def source(self) -> str:
         return self.module.source_of(self.node)
 
+    @property
+    def is_top_level(self) -> bool:
+        """Whether it is the whole of its segment, whose cached text and words then serve for it."""
+        return self.node is self.segment.statements[0]
+
+    @property
+    def words(self) -> frozenset[str]:
+        """The words of its code."""
+        return self.segment.words if self.is_top_level else code_words(self.source)
+
     @cached_property
     def scope(self) -> Scope:
         rest = [self.node.args.vararg, self.node.args.kwarg]
-        return Scope(
-            self.node.body, self.outer, {p.arg for p in (*ast_utils.parameters(self.node), *rest) if p}
-        )
+        arguments = {each.arg for each in (*ast_utils.parameters(self.node), *rest) if each}
+        return Scope(self.segment.bound_in(self.node), self.outer, arguments)
 
     @cached_property
     def decorators(self) -> list[tuple[str | None, ast.expr]]:
@@ -98,6 +108,8 @@ class Module:
         self.cell_imports = cell_imports
         self._follow_import = follow_import
         self._library_names: dict[str, str] = {}
+        self._inherited_names: Mapping[str, str] = {}
+        """The library names of an earlier version, if they still hold."""
         self._facts: dict[Callable[[Any], object], object] = {}
         code = text.string.removeprefix(BOM)
         code = code if cell_imports is None else without_magics(code)
@@ -122,7 +134,9 @@ class Module:
             raise Unparsable(str(self.errors[0]), self.errors[0].line)
 
     def _library_name(self, imported: str) -> str:
-        if imported not in self._library_names:
+        if imported in self._inherited_names:
+            self._library_names[imported] = self._inherited_names[imported]
+        elif imported not in self._library_names:
             following = FOLLOWING.get()
             # Modules may import each other in a circle, which can make the name grow without end.
             if (self.path, imported) in following or len(following) >= _MOST_REEXPORTS:
@@ -205,7 +219,7 @@ class Module:
 
     @cached_property
     def _functions(self) -> dict[Segment, list[Function]]:
-        occurrences: Counter[str] = Counter()
+        occurrences: dict[str, int] = {}
 
         def collect(
             segment: Segment, outer: ast.stmt | None, prefix: str, scope: Scope, parent: Function | None
@@ -213,7 +227,7 @@ class Module:
             for node in segment.definitions[outer]:
                 if isinstance(node, ast.FunctionDef):
                     name = prefix + node.name
-                    occurrences[name] += 1
+                    occurrences[name] = occurrences.get(name, 0) + 1
                     owner = outer if isinstance(outer, ast.ClassDef) else None
                     function = Function(
                         self, node, f"{name}#{occurrences[name]}", scope, parent, owner, segment
@@ -224,11 +238,14 @@ class Module:
                 elif isinstance(node, ast.ClassDef):
                     yield from collect(segment, node, f"{prefix}{node.name}.", scope, parent)
                 elif isinstance(node, EmbeddedModule):
-                    own = Scope(node.body)
+                    own = Scope(BoundNames(node.body))
                     own.library_name = scope.library_name
                     yield from collect(segment, node, f"{node.name}.", own, None)
 
-        return {segment: list(collect(segment, None, "", self.scope, None)) for segment in self.segments}
+        return {
+            segment: list(collect(segment, None, "", self.scope, None)) if segment.definitions[None] else []
+            for segment in self.segments
+        }
 
     @cached_property
     def functions(self) -> Mapping[str, Function]:
@@ -251,7 +268,9 @@ class Module:
         found: dict[str, list[ast.stmt]] = {}
         for segment in self.segments:
             for statement in segment.statements:
-                for name in segment.touched if len(segment.statements) == 1 else Scope([statement]).touched:
+                for name in (
+                    segment.touched if len(segment.statements) == 1 else BoundNames([statement]).touched
+                ):
                     found.setdefault(name, []).append(statement)
         return ByGlobal(found, self.path)
 
@@ -269,14 +288,14 @@ class _Globals(Scope):
     """The scope of a module, which is put together from its segments and notes what is read of it."""
 
     def __init__(self, segments: list[Segment], path: Path | None) -> None:
-        super().__init__([statement for segment in segments for statement in segment.statements])
+        super().__init__(BoundNames([each for segment in segments for each in segment.statements]))
         self._segments = segments
         self._path = path
 
     @property
     def body(self) -> list[ast.stmt]:
         reads.note("whole", self._path)
-        return self._body
+        return self._names.body
 
     @cached_property
     def _bindings(self) -> dict[str, list[Binding]]:
@@ -290,9 +309,9 @@ class _Globals(Scope):
     def bindings(self) -> Mapping[str, list[Binding]]:
         return ByGlobal(self._bindings, self._path)
 
-    @cached_property
+    @property
     def changes(self) -> Mapping[str, list[ast.stmt]]:
-        return ByGlobal(dict(Scope(self._body).changes), self._path)
+        return ByGlobal(self._names.changes, self._path)
 
 
 def _classes(module: Module) -> dict[str, ast.ClassDef]:

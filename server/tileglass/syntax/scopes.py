@@ -12,6 +12,7 @@ from pathlib import Path
 from tileglass.base.immutable import immutable
 from tileglass.syntax import ast_utils
 
+_IMPORTS = (ast.Import, ast.ImportFrom)
 FOLLOWING = ContextVar("following", default=frozenset[tuple[Path | None, str]]())
 """The imports that are being followed into other files, each with the file that has it."""
 
@@ -42,30 +43,18 @@ class Binding:
         return self.alias.name if self.alias.asname else self.alias.name.partition(".")[0]
 
 
-class Scope:
-    """The names that a module or a function binds."""
+class BoundNames:
+    """The names that some statements bind or mutate, apart from the bodies of their definitions."""
 
-    def __init__(self, body: list[ast.stmt], parent: Scope | None = None, arguments: set[str] | None = None):
-        self.library_name: Callable[[str], str] = parent.library_name if parent else str
-        self._body = body
-        self.parent = parent
-        self.arguments = arguments or set()
-        self._resolved: dict[tuple[str, ...], str] = {}
-
-    @property
-    def body(self) -> list[ast.stmt]:
-        return self._body
-
-    @property
-    def bindings(self) -> Mapping[str, list[Binding]]:
-        """The statements that bind each name, in source order. Star imports stand under "*"."""
-        return self._bindings
+    def __init__(self, body: list[ast.stmt]) -> None:
+        self.body = body
 
     @cached_property
-    def _bindings(self) -> dict[str, list[Binding]]:
+    def bindings(self) -> dict[str, list[Binding]]:
+        """The statements that bind each name, in source order. Star imports stand under "*"."""
         found: dict[str, list[Binding]] = {}
-        for statement in ast_utils.statements(self._body):
-            if isinstance(statement, ast.Import | ast.ImportFrom):
+        for statement in ast_utils.statements(self.body):
+            if isinstance(statement, _IMPORTS):
                 for alias in statement.names:
                     name = alias.asname or alias.name.partition(".")[0]
                     found.setdefault(name, []).append(Binding(statement, alias))
@@ -77,14 +66,45 @@ class Scope:
         return found
 
     @cached_property
-    def changes(self) -> Mapping[str, list[ast.stmt]]:
+    def changes(self) -> dict[str, list[ast.stmt]]:
         """The simple statements that bind or mutate each name."""
         found: dict[str, list[ast.stmt]] = {}
-        for statement in ast_utils.statements(self._body):
+        for statement in ast_utils.statements(self.body):
             if not ast_utils.blocks(statement):
                 for name in ast_utils.changed_by(statement):
                     found.setdefault(name, []).append(statement)
         return found
+
+    @property
+    def touched(self) -> set[str]:
+        return self.bindings.keys() | self.changes.keys()
+
+
+class Scope:
+    """The names of a module or a function, inside the scopes around it."""
+
+    def __init__(self, names: BoundNames, parent: Scope | None = None, arguments: set[str] | None = None):
+        self.library_name: Callable[[str], str] = parent.library_name if parent else str
+        self._names = names
+        self.parent = parent
+        self.arguments = arguments or set()
+        self._resolved: dict[tuple[str, ...], str] = {}
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return self._names.body
+
+    @property
+    def bindings(self) -> Mapping[str, list[Binding]]:
+        return self._bindings
+
+    @cached_property
+    def _bindings(self) -> dict[str, list[Binding]]:
+        return self._names.bindings
+
+    @property
+    def changes(self) -> Mapping[str, list[ast.stmt]]:
+        return self._names.changes
 
     @property
     def touched(self) -> set[str]:

@@ -21,7 +21,7 @@ from tileglass.base.immutable import immutable
 from tileglass.syntax import ast_utils, limits
 from tileglass.syntax.embedded import with_embedded_code
 from tileglass.syntax.limits import Unparsable
-from tileglass.syntax.scopes import Binding, Scope
+from tileglass.syntax.scopes import Binding, BoundNames
 from tileglass.syntax.text import Text
 from tileglass.syntax.unreadable import unreadable
 from tileglass.syntax.words import code_words, offsets_of
@@ -64,12 +64,20 @@ class Segment:
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
-        return dict(Scope(self.statements).bindings)
+        return BoundNames(self.statements).bindings
 
     @cached_property
     def touched(self) -> set[str]:
         """The globals that it binds or mutates."""
-        return Scope(self.statements).touched
+        return BoundNames(self.statements).touched
+
+    def bound_in(self, function: ast.FunctionDef) -> BoundNames:
+        """The names of one of its functions, which are the same in each version that has this segment."""
+        return self._bound.get(function) or self._bound.setdefault(function, BoundNames(function.body))
+
+    @cached_property
+    def _bound(self) -> dict[ast.FunctionDef, BoundNames]:
+        return {}
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -11,7 +11,6 @@ from tileglass.flow.profile import Profile, Release
 from tileglass.project.files import Project
 from tileglass.project.queries.names import Names
 from tileglass.syntax.module import Function, Module
-from tileglass.syntax.words import code_words
 
 
 class MlirBuilders:
@@ -37,7 +36,7 @@ class MlirBuilders:
         if not builders:
             return []
         for function in module.functions.values():
-            words = code_words(function.source)
+            words = function.words
             # A decorator may rewrite the function's control flow.
             is_python = all(_is_harmless(name) for name, _ in function.decorators)
             if is_python and not builders.isdisjoint(words) and function.parent in (None, *found):

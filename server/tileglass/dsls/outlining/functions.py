@@ -17,12 +17,13 @@ def rewritten_functions(
     dsl: Dsl, module: Module, project: Project, kind_of_decorator: Callable[[str], str | None]
 ) -> list[DslFunction]:
     """The decorated functions, of the kind "kernel" or "jit", and the "plain" helpers that they reach."""
+    innermost = module.remembered(_innermost_decorators)
+    if not any(map(kind_of_decorator, set(innermost.values()))):
+        return []
     found: dict[Function | None, DslFunction] = {}
     for function in module.functions.values():
-        decorator = function.node.decorator_list[-1] if function.node.decorator_list else None
-        name = function.outer.qualified(ast_utils.callee(decorator)) if decorator else None
-        if decorator and name and (kind := kind_of_decorator(name)):
-            switch = ast_utils.keyword(decorator, "preprocess")
+        if function in innermost and (kind := kind_of_decorator(innermost[function])):
+            switch = ast_utils.keyword(function.node.decorator_list[-1], "preprocess")
             if switch is None or isinstance(switch, ast.Constant):
                 is_plain = switch is not None and not switch.value
                 found[function] = DslFunction(function, dsl, "plain" if is_plain else kind, kind == "kernel")
@@ -32,6 +33,16 @@ def rewritten_functions(
         return []
     plain = _plain_helpers(module, project, set(filter(None, found)))
     return [*found.values(), *(DslFunction(function, dsl, "plain", False) for function in plain)]
+
+
+def _innermost_decorators(module: Module) -> dict[Function, str]:
+    """The qualified name of the decorator that is applied first, for each function that has one."""
+    found = {}
+    for function in module.functions.values():
+        decorators = function.node.decorator_list
+        if decorators and (name := function.outer.qualified(ast_utils.callee(decorators[-1]))):
+            found[function] = name
+    return found
 
 
 def _plain_helpers(module: Module, project: Project, traced: set[Function]) -> Iterator[Function]:

@@ -148,8 +148,17 @@ def _stored(runs: list[StoredRun], is_being_reported: bool = False) -> Stored:
 
 def recorded_keys(module: Module, project: Project, dsl: str) -> set[str]:
     """The keys of those functions of a file that some run has launched as kernels of a DSL."""
-    runs = read(module.path, project)["runs"]
-    return {key for run in runs for key, kernel in run["kernels"].items() if kernel["dsl"] == dsl}
+
+    def launched(project: Project) -> set[str]:
+        runs = read(module.path, project)["runs"]
+        return {key for run in runs for key, kernel in run["kernels"].items() if kernel["dsl"] == dsl}
+
+    # This rests on none of the file's text, so any statement can keep it.
+    return (
+        project.lasting(module, module.segments[0], (recorded_keys, dsl), launched)
+        if module.segments
+        else set()
+    )
 
 
 def show_only(source: Path, runs: list[StoredRun], project: Project) -> None:

@@ -34,7 +34,7 @@ from tileglass.project.files import Project
 from tileglass.project.host_code import expects_failure
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function, Module
-from tileglass.syntax.scopes import Binding, Scope
+from tileglass.syntax.scopes import Binding, BoundNames
 
 MOST_STEPS = 100_000
 """The default budget of one evaluator, over all that it is asked."""
@@ -152,7 +152,7 @@ class Evaluator(ExpressionReader):
             self._statement(frame, statement)
         known = frame.names.get(name, UNKNOWN)
         # A function may be called between two assignments.
-        is_settled = earlier is not None or sum(name in Scope([s]).bindings for s in statements) == 1
+        is_settled = earlier is not None or sum(name in BoundNames([s]).bindings for s in statements) == 1
         is_steady = not may_be_changed_elsewhere(self._project, module, name, known.identity is not None)
         return known.doubted(is_settled and is_steady)
 
@@ -243,7 +243,7 @@ class Evaluator(ExpressionReader):
             case ast.ClassDef():
                 frame.names[node.name] = UNKNOWN
             case ast.Import() | ast.ImportFrom():
-                for name, bindings in Scope([node]).bindings.items():
+                for name, bindings in BoundNames([node]).bindings.items():
                     frame.names[name] = self._imported(frame.module, bindings[0].imported or name)
         return True
 
@@ -369,7 +369,7 @@ class Evaluator(ExpressionReader):
 
     def _doubt(self, frame: Frame, unread: list[ast.stmt]) -> None:
         """Doubts what some statements may have changed, and the function's result if they may return."""
-        for name in Scope(unread).touched:
+        for name in BoundNames(unread).touched:
             known = frame.names.get(name, UNKNOWN)
             self._escape(known)
             # A fallback for an import that fails says nothing of the library.

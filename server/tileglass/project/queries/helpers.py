@@ -14,7 +14,6 @@ from tileglass.project.queries.summaries import Summary, summarize
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function, Module
 from tileglass.syntax.scopes import Binding, Scope
-from tileglass.syntax.words import code_words
 
 
 class QueryContext(NamedTuple):
@@ -150,7 +149,7 @@ def mutable_globals(context: QueryContext, _: None) -> tuple[tuple[str, str], ..
     function = context.function
     known = function.module.remembered(_mutable_globals)
     # This is asked again on every edit, so the tree is walked only if the text has one of the words.
-    likely = known.keys() & code_words(function.source) if known else set()
+    likely = known.keys() & function.words if known else set()
     named = sorted(likely & ast_utils.names_in(function.node)) if likely else []
     return tuple((name, known[name]) for name in named if function.scope.owner(name) is function.module.scope)
 

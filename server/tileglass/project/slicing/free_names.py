@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function
-from tileglass.syntax.scopes import Scope
+from tileglass.syntax.scopes import BoundNames
 
 
 def globals_read(function: Function) -> set[str]:
@@ -34,7 +34,7 @@ def free_chains(node: ast.AST, bound: frozenset[str] = frozenset()) -> Iterator[
     if isinstance(node, ast.FunctionDef | ast.Lambda):
         inner |= {parameter.arg for parameter in ast_utils.walk(node.args) if isinstance(parameter, ast.arg)}
     if isinstance(node, ast.FunctionDef):
-        inner |= Scope(node.body).bindings.keys()
+        inner |= BoundNames(node.body).bindings.keys()
     for name, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST):

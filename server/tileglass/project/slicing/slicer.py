@@ -16,7 +16,7 @@ from tileglass.project.slicing.omitted_code import changed_by_omitted_code
 from tileglass.project.slicing.slices import Chunk, DefinitionName, Slice, functions_in
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function, Module
-from tileglass.syntax.scopes import Binding, Scope
+from tileglass.syntax.scopes import Binding, BoundNames, Scope
 from tileglass.syntax.unreadable import Unreadable
 from tileglass.worker.protocol import SLICE_FOLDER, TORCH_STAND_IN, Step
 
@@ -337,7 +337,7 @@ class _Slicer:
             elif isinstance(statement, ast.With):
                 steps += self._steps(module, part, statement.body)
             else:
-                for name in Scope([statement]).touched:
+                for name in BoundNames([statement]).touched:
                     self._unresolved[name] = "it is computed in a loop at the top level"
         return steps
 
@@ -353,7 +353,7 @@ class _Slicer:
         step: Step = {
             "code": code,
             "file": file,
-            "names": sorted(Scope([statement]).touched),
+            "names": sorted(BoundNames([statement]).touched),
             "uses": globals_in(pruned),
             "computed": not isinstance(statement, ast_utils.Definition)
             and self._calls_project(module.scope, statement),

@@ -6,7 +6,7 @@ import ast
 
 from tileglass.project.host_code import HostBinding, HostExpression, returned_by
 from tileglass.syntax import ast_utils
-from tileglass.syntax.scopes import Scope
+from tileglass.syntax.scopes import BoundNames
 
 _DEEPEST = 4
 _Exit = ast.Return | ast.Raise | ast.Assert | ast.Continue | ast.Break
@@ -52,7 +52,7 @@ def _left_by(block: list[ast.stmt], name: str, use: HostExpression) -> list[Host
     for statement in reversed(block):
         if any(isinstance(each, _Exit) for each in ast_utils.statements([statement])):
             break
-        if name in Scope([statement]).touched:
+        if name in BoundNames([statement]).touched:
             if isinstance(statement, ast.If):
                 return [*_left_by(statement.body, name, use), *_left_by(statement.orelse, name, use)]
             return _assigned_by(statement, name, use)

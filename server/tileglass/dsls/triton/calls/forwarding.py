@@ -7,7 +7,7 @@ import ast
 from tileglass.project.host_code import HostExpression, enclosing_statements
 from tileglass.syntax import ast_utils
 from tileglass.syntax.module import Function
-from tileglass.syntax.scopes import Scope
+from tileglass.syntax.scopes import BoundNames
 
 _INTERFACE = (
     "triton.KernelInterface",
@@ -24,7 +24,7 @@ def passes_launches_on(named: HostExpression) -> bool:
     if binding is None or not isinstance(definition := binding.statement, ast.ClassDef):
         return False
     bases = [binding.scope.qualified(base) for base in definition.bases]
-    members = Scope(definition.body).bindings
+    members = BoundNames(definition.body).bindings
     if len(bases) != 1 or bases[0] not in _INTERFACE or definition.decorator_list:
         return False
     if not members.keys().isdisjoint(_OTHER_WAYS_IN) or not members.keys() >= {"__init__", "run"}:
@@ -50,7 +50,7 @@ def _attribute_for_kernel(constructor: Function) -> str | None:
                 value,
             ] == names:
                 return attribute
-        if names[1] in Scope([statement]).touched:
+        if names[1] in BoundNames([statement]).touched:
             break
     return None
 
