@@ -45,7 +45,7 @@ def find_runnables(module: Module, project: Project) -> Runnables:
     """The tests and the `__main__` block of a file that reach a kernel."""
     reach, found = _Reach(project), []
     for statement in module.tree.body:
-        if _is_main_block(statement) and reach.has_kernel(module, module.scope, statement):
+        if ast_utils.is_main_block(statement) and reach.has_kernel(module, module.scope, statement):
             found.append(
                 Runnable("", ast_utils.headline(module.text, statement), ast_utils.last_line(statement))
             )
@@ -62,14 +62,6 @@ def command_for(path: Path, test: str) -> tuple[str, ...]:
     if test:
         return "-m", "pytest", f"{path}::{test}"
     return (str(path),)
-
-
-def _is_main_block(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.If(ast.Compare(left, [ast.Eq()], [right])):
-            sides = {getattr(side, "id", None) or getattr(side, "value", None) for side in (left, right)}
-            return sides == {"__name__", "__main__"}
-    return False
 
 
 def _test_name(function: Function) -> str | None:

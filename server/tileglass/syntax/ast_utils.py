@@ -192,6 +192,15 @@ def is_none(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
+def is_main_block(statement: ast.stmt) -> bool:
+    """Whether a statement is `if __name__ == "__main__":`."""
+    match statement:
+        case ast.If(ast.Compare(left, [ast.Eq()], [right])):
+            sides = {getattr(side, "id", None) or getattr(side, "value", None) for side in (left, right)}
+            return sides == {"__name__", "__main__"}
+    return False
+
+
 def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
     """What a call passes for a parameter, at its position or by its name."""
     given = positional(call)

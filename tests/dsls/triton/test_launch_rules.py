@@ -319,6 +319,39 @@ def test_an_option_is_refused_only_if_no_named_target_takes_it():
     assert seen(guarded, targets=["gfx942"]) == []
 
 
+AMD_ONLY = program("scale[(1,)](x, out, n, BLOCK=8, waves_per_eu=2)")
+
+
+@pytest.mark.parametrize(
+    ("callers", "is_found"),
+    [
+        ("def outer(x):\n    run(x, x, 1)", True),
+        ("if __name__ == '__main__':\n    run(x, x, 1)", True),
+        ("if is_hip():\n    run(x, x, 1)\nrun(x, x, 2)", True),
+        ("class Op:\n    def forward(ctx, x):\n        run(x, x, 1)\nOp.apply(x)", True),
+        ("if is_hip():\n    run(x, x, 1)", False),
+        ("if not is_hip():\n    raise SystemExit\nrun(x, x, 1)", False),
+        ("def outer(x):\n    return run(x, x, 1) if is_hip() else x", False),
+        ("def outer(x):\n    run(x, x, 1)\ndef top(x):\n    if is_hip():\n        outer(x)", False),
+        ("if is_hip():\n    def outer(x):\n        run(x, x, 1)", False),
+        ("BY_VENDOR = {'amd': run}", False),
+        ("class Op:\n    def forward_hip(self, x):\n        run(x, x, 1)", False),
+        ("import pytest\n@pytest.mark.skipif(A, reason='')\ndef test(x):\n    run(x, x, 1)", False),
+    ],
+)
+def test_an_option_is_refused_only_if_some_caller_has_no_condition(callers, is_found):
+    assert bool(seen(f"{AMD_ONLY}{callers}\n", targets=["sm_90"])) == is_found
+
+
+def test_a_launcher_that_is_imported_under_a_condition_may_be_for_another_gpu(tmp_path):
+    (tmp_path / "on_amd.py").write_text(AMD_ONLY)
+    for header, codes in (("", ["option-not-on-target"]), ("if hip: ", []), ("run = None\nif hip: ", [])):
+        (tmp_path / "model.py").write_text(f"{header}from on_amd import run\ndef go(x):\n    run(x, x, 2)\n")
+        report = check(tmp_path, "--target", "sm_90", depth="ir")
+        assert [code for code, _ in faults(report)] == codes
+    assert "may not happen on sm_90" in report["kernels"][0]["builds"][0]["reason"]
+
+
 def test_an_allocator_may_be_set_anywhere_in_the_project(tmp_path):
     kernel = with_body("tiles = tl.make_tensor_descriptor(x_ptr, [n], [1], [BLOCK])")
     source, path = program("scale[(1,)](x, out, n, BLOCK=8)", kernel=kernel), tmp_path / "kernels.py"

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from tileglass.base.immutable import immutable
+from tileglass.base.spans import Span
 from tileglass.base.wording import resembled
 from tileglass.dsls.plan import Blame
 from tileglass.dsls.triton import api
@@ -51,6 +53,10 @@ class Judge:
     constexprs: set[str]
     is_surely_entry: bool
     """False if it may be a helper, whose callers pass blocks and constants that no guess stands for."""
+    conditional_calls: Collection[tuple[Path | None, Span | None]] = ()
+    """The places of the launches with one vendor's options that callers may keep from the other's GPUs."""
+    fork_module: str | None = None
+    """A module that the kernel's file needs, and that only a fork of Triton has."""
 
     def blame(self, build: Build) -> Blame:
         assert build.failure
@@ -71,8 +77,17 @@ class Judge:
         option = unrecognised_option(failure)
         vendors = [each for each in api.VENDORS if option in api.launch_options(each)]
         if vendors and TARGETS[specialization.target].vendor not in vendors:
-            why = f"`{option}` is for {vendors[0]}'s GPUs; name yours in the `targets` setting"
-            return Blame(why, is_about_target=True)
+            why = f"`{option}` is for {vendors[0]}'s GPUs"
+            if self._is_conditional(specialization):
+                return Blame(f"{why}, and its launch may not happen on {specialization.target}")
+            return Blame(f"{why}; name yours in the `targets` setting", is_about_target=True)
+        if self.fork_module and kind is not Kind.UNDEFINED_NAME:
+            if by_guess.doubt:
+                return replace(by_guess, proof=None)
+            why = (
+                f"it needs a Triton that works with `{self.fork_module}`; name yours in the `python` setting"
+            )
+            return Blame(why, is_about_version=True)
         if kind is Kind.VERSION or (option and self._may_be_option_elsewhere(option)):
             why = "this Triton is tileglass's own, and yours may differ; name yours in the `python` setting"
             return Blame(why, is_about_version=True)
@@ -82,6 +97,11 @@ class Judge:
         if undefined and frames and undefined not in frames[-1].function.scope.bindings:
             return Blame()
         return by_guess
+
+    def _is_conditional(self, specialization: Specialization) -> bool:
+        places = [(launch.path, launch.span) for launch in specialization.launches]
+        is_read = bool(places) and not specialization.recording
+        return is_read and all(place in self.conditional_calls for place in places)
 
     def _may_be_option_elsewhere(self, name: str) -> bool:
         """Whether a keyword may be an option of another version or a fork of Triton, and is no mere slip."""

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from tileglass.base.spans import Span
+from tileglass.dsls.triton import api
+from tileglass.dsls.triton.calls.conditions import has_only_conditional_callers
 from tileglass.dsls.triton.kernels import Uses
 from tileglass.dsls.triton.launch.library import argument_value
 from tileglass.dsls.triton.launch.wrappers import Wrappers
@@ -48,6 +51,20 @@ class HostReader:
         return [
             self._with_grid(self._launch(call, given), call.grid, given, evaluator) for call, given in own
         ]
+
+    def conditional_calls(
+        self, launches: Sequence[Launch], project: Project
+    ) -> set[tuple[Path | None, Span]]:
+        """The places of the launches whose callers all have a condition, if a vendor's option is in use."""
+        given = (*(launch.options for launch in launches), *self._wrappers.suggested_configs)
+        common = frozenset.intersection(*map(api.launch_options, api.VENDORS))
+        if (api.launch_options() - common).isdisjoint(option.name for each in given for option in each):
+            return set()
+        return {
+            (site.reference.module.path, site.reference.module.text.span(site.call.func))
+            for site in self._sites.values()
+            if has_only_conditional_callers(site.reference.function, project)
+        }
 
     def _with_grid(
         self, launch: Launch, grid: Known, given: dict[str, Known], evaluator: Evaluator

@@ -16,6 +16,7 @@ from tileglass.base.findings import Severity
 from tileglass.base.spans import Span
 from tileglass.dsls.plan import Blame, Plan
 from tileglass.dsls.triton.api import USUAL_OPTIONS
+from tileglass.dsls.triton.forks import fork_module
 from tileglass.dsls.triton.kernels import uses_of
 from tileglass.dsls.triton.language import is_jitted
 from tileglass.dsls.triton.launch import facts, guesses
@@ -51,6 +52,7 @@ from tileglass.launches.source.mutation import project_calls
 from tileglass.launches.source.values import UNKNOWN
 from tileglass.launches.targets import TARGETS
 from tileglass.project.files import Project
+from tileglass.project.queries.helpers import QueryContext
 from tileglass.project.slicing.scripts import as_script
 from tileglass.project.slicing.slicer import slice_kernel
 from tileglass.syntax import ast_utils
@@ -101,7 +103,14 @@ class TritonPlan(Plan):
             for name, parameter in self._parameters.items()
         }
         is_surely_entry = bool(made or uses.launches) or self.is_tuned or usage.has_program_id
-        self._judge = Judge(self.slice, self._candidates, usage.constexprs, is_surely_entry)
+        self._judge = Judge(
+            self.slice,
+            self._candidates,
+            usage.constexprs,
+            is_surely_entry,
+            host.conditional_calls(from_source, project),
+            fork_module(QueryContext(kernel, project)),
+        )
         self.complete_launches()
         fresh_library = partial(TritonLibrary, guesses.block_size(usage), sets_default_dtype)
         self._variants = VariantChooser(

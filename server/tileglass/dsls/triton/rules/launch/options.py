@@ -9,6 +9,7 @@ from tileglass.base.findings import Fix
 from tileglass.base.spans import Edit
 from tileglass.dsls.triton import api
 from tileglass.dsls.triton.calls.alternatives import alternatives
+from tileglass.dsls.triton.calls.conditions import is_for_any_gpu
 from tileglass.dsls.triton.calls.configs import Config
 from tileglass.dsls.triton.calls.launch_calls import LaunchCall, checked_launches, defined_kernels
 from tileglass.launches.targets import TARGETS
@@ -24,12 +25,9 @@ _MOST_WARPS = 32
 def invalid_num_warps(file: HostFile) -> Iterator[LaunchFault]:
     for launch in file.remembered(checked_launches):
         if keyword := launch.keywords.get("num_warps"):
-            most = _MOST_WARPS
-            if file.targets and _is_for_any_gpu(launch):
-                most = max(TARGETS[name].thread_limit // TARGETS[name].warp_size for name in file.targets)
             given = launch.expression.part(keyword.value)
-            if given.integer() is not None:
-                yield from _warps(file, given, most)
+            if (count := given.integer()) is not None:
+                yield from _warps(file, given, _most_warps(file, launch, count))
                 continue
             # A branch may be for a GPU with larger blocks, and 0 may stand for "not chosen yet".
             for each in alternatives(given):
@@ -40,6 +38,13 @@ def invalid_num_warps(file: HostFile) -> Iterator[LaunchFault]:
             # A tuner passes over a configuration with too many threads, but not over any other fault.
             for given in _choices(config, "num_warps"):
                 yield from _warps(file, given, most=None)
+
+
+def _most_warps(file: HostFile, launch: LaunchCall, count: int) -> int:
+    """The limit that a launch of `count` warps is held to: that of the targets, if it surely runs on one."""
+    limits = (TARGETS[name].thread_limit // TARGETS[name].warp_size for name in file.targets)
+    most = max(limits, default=_MOST_WARPS)
+    return most if count > most and is_for_any_gpu(launch.expression) else _MOST_WARPS
 
 
 def _choices(config: Config, option: str) -> list[HostExpression]:
@@ -104,16 +109,19 @@ def option_not_on_target(file: HostFile) -> Iterator[LaunchFault]:
         return
     targets = " or ".join(file.targets)
     for launch in file.remembered(checked_launches):
-        if not _is_for_any_gpu(launch):
-            continue
-        for name, keyword in launch.keywords.items():
-            value = launch.expression.part(keyword.value)
-            if name not in launch.kernel.parameters and _is_refused(file, name, value):
-                text = file.module.text
-                fix = Fix(f"Remove `{name}`", (without_argument(text, launch.call, keyword),), safe=False)
-                message = f"Triton refuses `{name}={text.of(keyword.value)}` on {targets}"
-                yield LaunchFault(keyword, message, fix=launch.if_editable(fix))
-        yield from _in_configs(file, launch, targets)
+        faults = [*_in_keywords(file, launch, targets), *_in_configs(file, launch, targets)]
+        if faults and is_for_any_gpu(launch.expression):
+            yield from faults
+
+
+def _in_keywords(file: HostFile, launch: LaunchCall, targets: str) -> Iterator[LaunchFault]:
+    text = file.module.text
+    for name, keyword in launch.keywords.items():
+        value = launch.expression.part(keyword.value)
+        if name not in launch.kernel.parameters and _is_refused(file, name, value):
+            fix = Fix(f"Remove `{name}`", (without_argument(text, launch.call, keyword),), safe=False)
+            message = f"Triton refuses `{name}={text.of(keyword.value)}` on {targets}"
+            yield LaunchFault(keyword, message, fix=launch.if_editable(fix))
 
 
 def _in_configs(file: HostFile, launch: LaunchCall, targets: str) -> Iterator[LaunchFault]:
@@ -146,11 +154,3 @@ def _is_refused(file: HostFile, option: str, value: HostExpression) -> bool:
         and option in api.launch_options()
         and not any(option in api.launch_options(v) for v in vendors)
     )
-
-
-def _is_for_any_gpu(launch: LaunchCall) -> bool:
-    """Whether a launch's own function has no test before it that could keep some GPUs away."""
-    for statement in ast_utils.statements(launch.expression.scope.body):
-        if statement.lineno < launch.call.lineno and isinstance(statement, ast.Return | ast.Raise):
-            return False
-    return not any(isinstance(each, ast.If | ast.Match | ast.Try) for each in launch.expression.enclosing())

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tileglass.dsls.triton.fixes import declare_constexpr
+from tileglass.dsls.triton.forks import fork_module
 from tileglass.dsls.triton.language import member
 from tileglass.dsls.triton.profile import TritonProfile
 from tileglass.dsls.triton.rules.sizes import DEEPEST, at_each_launch
@@ -31,7 +32,8 @@ def check(flow: Flow) -> Iterator[Found]:
             for end in sizes:
                 if ast.dump(end) not in reported and (found := _not_a_power(flow, start, end)):
                     reported.add(ast.dump(end))
-                    yield found
+                    if not flow.names.ask(fork_module, None):
+                        yield found
 
 
 def _sizes(function: str, call: ast.Call) -> list[ast.expr]:
