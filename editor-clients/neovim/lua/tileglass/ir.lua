@@ -8,14 +8,13 @@ local marks = vim.api.nvim_create_namespace("tileglass.match")
 
 --- The one open view: its `request`, the server's `answer`, its `buffer` and its `source` buffer.
 local view
-local timer = assert(vim.uv.new_timer())
 
 local function window_of(buffer)
   return vim.api.nvim_buf_is_valid(buffer) and vim.fn.win_findbuf(buffer)[1] or nil
 end
 
-local function is_open()
-  return view ~= nil and window_of(view.buffer) ~= nil
+local function open_view()
+  return view and window_of(view.buffer) and view
 end
 
 local function mark(buffer, lines)
@@ -37,7 +36,7 @@ end
 
 local function highlight()
   local buffer, line = vim.api.nvim_get_current_buf(), vim.fn.line(".") - 1
-  if not is_open() or (buffer ~= view.buffer and buffer ~= view.source) then
+  if not open_view() or (buffer ~= view.buffer and buffer ~= view.source) then
     return
   end
   local origins = view.answer.origins
@@ -83,6 +82,11 @@ local function fill(buffer, title, answer)
   vim.bo[buffer].filetype = FILETYPES[answer.syntax] or "ptx"
 end
 
+local function draw()
+  fill(view.buffer, name_of(view.answer), view.answer)
+  highlight()
+end
+
 local function scratch_buffer()
   local buffer = vim.api.nvim_create_buf(false, true)
   vim.bo[buffer].bufhidden = "wipe"
@@ -120,7 +124,7 @@ function M.window()
 end
 
 function M.is_current()
-  return is_open() and vim.api.nvim_get_current_buf() == view.buffer
+  return open_view() and vim.api.nvim_get_current_buf() == view.buffer
 end
 
 --- The IR that has the cursor; else the kernel at the cursor, with the choices of the IR beside it.
@@ -133,7 +137,7 @@ function M.in_view()
     return vim.b.tileglass_request
   end
   local request = server.cursor()
-  if is_open() then
+  if open_view() then
     local shown = view.request
     request.beside = shown.uri == request.uri and shown or { stage = shown.stage, target = shown.target }
   end
@@ -142,46 +146,30 @@ end
 
 function M.show(request)
   server.ask("tileglass/ir", request, function(answer)
-    if is_open() then
+    if open_view() then
       mark(view.source, {})
     end
     view = {
-      buffer = is_open() and view.buffer or open_split(),
+      buffer = open_view() and view.buffer or open_split(),
       source = vim.uri_to_bufnr(request.uri),
       request = vim.tbl_extend("force", answer.selection, { uri = request.uri }),
       answer = answer,
     }
-    fill(view.buffer, name_of(answer), answer)
-    highlight()
+    draw()
   end)
 end
 
 --- If a kernel's IR is in view, shows it again for the launch that is now chosen.
 function M.follow_launch(kernel)
-  if is_open() and view.request.uri == kernel.uri and view.answer.selection.kernel == kernel.kernel then
+  if open_view() and view.request.uri == kernel.uri and view.answer.selection.kernel == kernel.kernel then
     local shown = view.answer.selection
     M.show(vim.tbl_extend("force", kernel, { stage = shown.stage, target = shown.target }))
   end
 end
 
---- Asks again once the changes to a file pause.
-function M.refresh(uri)
-  if not is_open() or view.request.uri ~= uri then
-    return
-  end
-  local asked = view
-  local function update(answer)
-    if view == asked then
-      view.answer = answer
-      fill(view.buffer, name_of(answer), answer)
-      highlight()
-    end
-  end
-  local function refuse(problem)
-    update(vim.tbl_extend("force", asked.answer, { text = "// " .. problem, origins = {} }))
-  end
-  server.ask_after_pause(timer, "tileglass/ir", asked.request, update, refuse)
-end
+M.refresh = server.refresher("tileglass/ir", open_view, draw, function(problem)
+  return { text = "// " .. problem, origins = {} }
+end)
 
 --- Shows a diff in a tab page of its own. Each side has a `name`, a `text` and a `syntax`.
 function M.side_by_side(request, before, after)

@@ -5,14 +5,13 @@ local M = {}
 
 local STATE_GROUPS = { error = "DiagnosticError", warning = "DiagnosticWarn", waiting = "Comment" }
 local marks = vim.api.nvim_create_namespace("tileglass.report")
-local timer = assert(vim.uv.new_timer())
 
 --- The one open report: its `request`, the server's `answer`, its `buffer`, its `sort` and its `selected` row.
 --- Drawing adds what each line stands for: `rows` and `source_lines`, and where each column `ends`.
 local view
 
-local function is_open()
-  return view ~= nil and vim.api.nvim_buf_is_valid(view.buffer)
+local function open_view()
+  return view and vim.api.nvim_buf_is_valid(view.buffer) and view
 end
 
 local function is_selected(row)
@@ -189,7 +188,7 @@ end
 
 --- The selected row, if the cursor is in the report.
 function M.in_view()
-  if is_open() and vim.api.nvim_get_current_buf() == view.buffer then
+  if open_view() and vim.api.nvim_get_current_buf() == view.buffer then
     return vim.tbl_extend("force", view.selected or {}, view.request)
   end
 end
@@ -197,30 +196,16 @@ end
 function M.show(wanted)
   server.ask("tileglass/report", wanted, function(answer)
     local request = { uri = wanted.uri, kernel = answer.kernel }
-    if not (is_open() and vim.deep_equal(request, view.request)) then
-      view = { buffer = is_open() and view.buffer or open_split(), request = request }
+    if not (open_view() and vim.deep_equal(request, view.request)) then
+      view = { buffer = open_view() and view.buffer or open_split(), request = request }
     end
     view.answer = answer
     draw()
   end)
 end
 
---- Asks again once the changes to a file pause.
-function M.refresh(uri)
-  if not is_open() or view.request.uri ~= uri then
-    return
-  end
-  local asked = view
-  local function update(answer)
-    if view == asked and is_open() then
-      view.answer = answer
-      draw()
-    end
-  end
-  local function refuse(problem)
-    update(vim.tbl_extend("force", asked.answer, { notes = { "There is no report: " .. problem .. "." }, rows = {} }))
-  end
-  server.ask_after_pause(timer, "tileglass/report", asked.request, update, refuse)
-end
+M.refresh = server.refresher("tileglass/report", open_view, draw, function(problem)
+  return { notes = { "There is no report: " .. problem .. "." }, rows = {} }
+end)
 
 return M

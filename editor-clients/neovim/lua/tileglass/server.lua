@@ -31,15 +31,29 @@ function M.ask(method, params, on_answer, on_problem)
   end
 end
 
---- Like `ask`, once `timer` has not been started again for a moment.
-function M.ask_after_pause(timer, method, params, on_answer, on_problem)
-  timer:start(
-    PAUSE_MS,
-    0,
-    vim.schedule_wrap(function()
-      M.ask(method, params, on_answer, on_problem)
-    end)
-  )
+--- Makes the function that asks again for a view, once the changes to its file pause.
+--- `open_view` gives the view, if any, with its `request` and its `answer`. `draw` shows a new answer, and
+--- `refused` gives the fields that change in the old one if the server has a problem.
+function M.refresher(method, open_view, draw, refused)
+  local timer = assert(vim.uv.new_timer())
+  return function(uri)
+    local view = open_view()
+    if not view or view.request.uri ~= uri then
+      return
+    end
+    local function update(answer)
+      if open_view() == view then
+        view.answer = answer
+        draw()
+      end
+    end
+    local function ask()
+      M.ask(method, view.request, update, function(problem)
+        update(vim.tbl_extend("force", view.answer, refused(problem)))
+      end)
+    end
+    timer:start(PAUSE_MS, 0, vim.schedule_wrap(ask))
+  end
 end
 
 function M.cursor()
