@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from tests.support.fixtures import last_flow, ptodsl, triton
 from tests.support.pto_programs import program
 from tests.support.pto_stand_in import DominanceError, compiled
@@ -72,3 +74,10 @@ def test_odd_python_still_gives_a_valid_model():
     """)
     (report,) = models([source], meant=False)
     assert "error" not in report and "scf.while" in report["ir"]["model"]
+
+
+@pytest.mark.parametrize("bounds", ["*bounds", "**bounds", f"0, 1{'0' * 400}, 1"], ids=["*", "**", "huge"])
+def test_a_loop_whose_bounds_cannot_be_read_still_gives_a_valid_model(bounds):
+    source = f"from mlir.dialects import scf\ndef build(bounds):\n    for i in scf.for_({bounds}):\n"
+    (report,) = models([f"{source}        scf.yield_([])\n"], meant=False)
+    assert "error" not in report and "scf.for" in report["ir"]["model"]

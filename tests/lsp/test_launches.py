@@ -137,6 +137,9 @@ def test_arguments_are_named_where_their_names_differ_also_while_they_are_typed(
     assert hints(client, uri) == [("out_ptr:", "grö"), ("n:", "x.n"), ("x_ptr:", "grö")]
     uri = typed(client, "fill(x, 1.5).launch()", CUTE)["textDocument"]["uri"]
     assert hints(client, uri) == [("out:", "x, "), ("value:", "1.5")]
+    static = "class K:\n    @staticmethod\n    @cute.kernel\n    def fill(out, value): ...\n@cute.jit"
+    uri = typed(client, "K.fill(x, 1.5).launch()", CUTE.replace("@cute.jit", static))["textDocument"]["uri"]
+    assert hints(client, uri) == [("out:", "x, "), ("value:", "1.5")]
 
 
 def test_a_lens_leads_from_a_kernel_to_its_launches(client):

@@ -25,6 +25,8 @@ from tileglass.syntax.operators import fold
 INT = Value(Stage.COMPILE, "int")
 NUMBER = Value(Stage.COMPILE, "number")
 _MOST_ITEMS = 64
+_RANGES = ("range", "static_range", "range_constexpr", "range_dynamic")
+"""The last words of the functions that count, in Python and in the DSLs."""
 _MADE = {
     "len": INT,
     "isinstance": BOOL,
@@ -99,7 +101,7 @@ def short_circuit(values: Sequence[Value]) -> Value:
 
 def iterated(iterable: ast.expr, value: Value) -> Value:
     """The value of the variable of a Python loop."""
-    if isinstance(iterable, ast.Call) and "range" in (ast_utils.dotted(iterable.func) or [""])[-1]:
+    if isinstance(iterable, ast.Call) and (ast_utils.dotted(iterable.func) or [""])[-1] in _RANGES:
         return INT
     return value.element if value.type in ("tuple", "list") else UNKNOWN
 

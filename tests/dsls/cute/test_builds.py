@@ -247,3 +247,30 @@ def test_a_none_from_a_branch_that_is_not_proven_gives_way_to_the_annotation(tmp
         src, dst = [fake(dtype) for dtype in [table.source, table.result]]
         return cute.compile(launch, src, dst, cutlass.Int32(4))"""
     assert only_build(built(source(tmp_path, host=host)))["status"] == "ok"
+
+
+STATIC = """
+    class Fill:
+        def __init__(self, unused):
+            pass
+
+        @staticmethod
+        @cute.kernel
+        def kernel(x: cute.Tensor):
+            x[0, 0] = 1.0
+
+        @staticmethod
+        @cute.jit
+        def launch(x: cute.Tensor):
+            Fill.kernel(x).launch(grid=(1, 1, 1), block=(1, 1, 1))
+
+    x = torch.empty(8, 4, dtype=torch.float32)
+    cute.compile(Fill.launch, from_dlpack({}))
+"""
+
+
+@pytest.mark.parametrize(("tensor", "guessed"), [("x", []), ("x, 32", ["x"]), ("x.t()", ["x"])])
+def test_a_static_launcher_is_built_and_only_a_plain_tensor_is_known(tmp_path, tensor, guessed):
+    path = write(tmp_path / "k.py", STATIC.format(tensor), header=HEADER)
+    build = only_build(check(path, "--python", cute_python(), depth="ir"))
+    assert (build["status"], list(build["arguments"]), build["guessed"]) == ("ok", ["x"], guessed)

@@ -76,6 +76,10 @@ def test_a_barrier_is_divergent_if_its_test_is_known_to_split_the_block(body, is
     assert codes(body) == (["divergent-barrier"] if is_divergent else [])
 
 
+def test_a_block_of_one_thread_cannot_be_split():
+    assert codes(f"if thread == 0:\n{SYNC}", "self.kernel(x).launch(grid=(9, 1, 1), block=(1, 1, 1))") == []
+
+
 def test_a_block_that_is_too_large_makes_one_finding_with_a_build_too(tmp_path):
     wrong = RULES["block-too-large"].explanation.split("```")[1].removeprefix("python\n")
     path = write(tmp_path / "k.py", wrong, header="")

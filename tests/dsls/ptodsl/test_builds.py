@@ -47,6 +47,12 @@ def test_a_pin_gives_a_constant(tmp_path, pto):
     assert "arith.constant 77" in run("ir", path, "--python", pto).stdout
 
 
+def test_the_target_may_be_named_by_a_constant(tmp_path, pto):
+    path = kernel(tmp_path, "pto.keep(n)")
+    path.write_text(path.read_text().replace('@pto.jit(target="a5")', 'NPU = "a3"\n@pto.jit(target=NPU)'))
+    assert only_build(check(path, "--python", pto))["target"] == "a3"
+
+
 def test_an_error_stands_on_its_line(tmp_path, pto):
     path = kernel(tmp_path, "pto.kepe(n)")
     (found,) = faults(check(path, "--python", pto))

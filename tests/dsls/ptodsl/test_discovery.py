@@ -37,3 +37,9 @@ def test_a_helper_counts_only_if_it_calls_a_form(line, count):
 )
 def test_a_helper_that_something_else_wraps_may_be_rewritten(wrapped):
     assert findings(wrapped(HELPER.format("with pto.if_(n) as br, br.then_: pass"))) == []
+
+
+def test_pto_may_come_from_a_star_import():
+    source = "from ptodsl.pto import jit, i32\n{}\n@jit()\ndef kernel(n: i32):\n    if n > 0:\n        pass\n"
+    assert [finding.code for finding in findings(source.format(""))] == ["pto-not-imported"]
+    assert findings(source.format("from ptodsl import *")) == []

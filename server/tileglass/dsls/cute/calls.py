@@ -65,13 +65,21 @@ def block_of(launch: HostExpression) -> list[int | None]:
     return [block.part(size).integer() for size in getattr(block.node, "elts", [])]
 
 
+def _takes_instance(function: Function) -> bool:
+    return function.owner is not None and all(name != "staticmethod" for name, _ in function.decorators)
+
+
 def own_parameters(function: Function | None) -> list[ast.arg]:
     """A function's parameters, without a method's `self`."""
-    return ast_utils.parameters(function.node)[bool(function.owner) :] if function else []
+    if function is None:
+        return []
+    parameters = ast_utils.parameters(function.node)
+    return parameters[1:] if _takes_instance(function) else parameters
 
 
 def constructor_of(method: Function, project: Project) -> Function | None:
-    """The `__init__` of a method's class, which may be inherited."""
+    """The `__init__` that makes a method's `self`, which may be inherited. A static method has none."""
     context = QueryContext(method, project)
-    constructor = made.method("__init__") if (made := own_class(context, None)) else None
+    owner = own_class(context, None) if _takes_instance(method) else None
+    constructor = owner.method("__init__") if owner else None
     return function_of(context, constructor) if constructor else None

@@ -124,7 +124,8 @@ class CuteLibrary(Library):
             return _array(first, arguments[1], order, keywords).doubted(own == "make_fake_compact_tensor")
         if own == "from_dlpack" and isinstance(tensor := first.value, Tensor) and tensor.shape:
             row_major = Known(tuple(map(Known, reversed(range(len(tensor.shape))))))
-            return _array(tensor.dtype, Known(tensor.shape), row_major, keywords).doubted(first.certain)
+            is_plain = first.certain and tensor.is_contiguous and len(arguments) == 1
+            return _array(tensor.dtype, Known(tensor.shape), row_major, keywords).doubted(is_plain)
         return UNKNOWN
 
     def method(self, method: Method, arguments: Sequence[Known], keywords: Mapping[str, Known]) -> Known:

@@ -88,18 +88,7 @@ class _Mender:
     def _append(self, values: ast.expr | None, text: str) -> None:
         if not isinstance(values, ast.List):
             raise NoFix
-        if values.elts:
-            self.rewrite.replace(self._text.span(values.elts[-1]).end, f", {text}")
-        else:
-            self.rewrite.replace(self._text.span(values), f"[{text}]")
-
-    def _add_argument(self, text: str) -> None:
-        last = max(
-            *map(self._text.span, self._call.args),
-            *map(self._text.span, self._call.keywords),
-            self._text.span(self._call).start,
-        )
-        self.rewrite.replace(last.end, f", {text}")
+        self.rewrite.add_item(values, text)
 
     def _require_bound(self) -> None:
         """Requires the name to be bound before the op is made, which may be well before its blocks are
@@ -150,7 +139,7 @@ class _Mender:
             position = len(self._yielded(first).elts)
             if (types := _types(self._call)) is None:
                 keyword = "results_=" if self._call.keywords else ""
-                self._add_argument(f"{keyword}[{name}.type]")
+                self.rewrite.add_item(self._call, f"{keyword}[{name}.type]")
             else:
                 self._append(types, f"{name}.type")
             for arm in region.arms:
@@ -163,7 +152,7 @@ class _Mender:
         assert isinstance(first.node, ast.With)
         if position or any(k.arg in ("has_else", "hasElse") for k in self._call.keywords):
             raise NoFix
-        self._add_argument(f"{keyword}=True")
+        self.rewrite.add_item(self._call, f"{keyword}=True")
         maker = _yield_op(self._flow, self._region)
         match first.node.items:
             case [ast.withitem(ast.Call(point, [ast.Attribute(op, "then_block")]))] if maker:
@@ -190,7 +179,7 @@ class _Mender:
             if given := ast_utils.argument(self._call, 3, "iter_args"):
                 self._append(given, name)
             else:
-                self._add_argument(f"iter_args=[{name}]")
+                self.rewrite.add_item(self._call, f"iter_args=[{name}]")
         if isinstance(region.node, ast.For):
             self._mend_generator(region.node, is_new)
             return

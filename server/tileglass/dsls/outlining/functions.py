@@ -55,7 +55,7 @@ def _plain_helpers(module: Module, project: Project, traced: set[Function]) -> I
     for function in module.functions.values():
         if function.parent or function.owner or function.decorators:
             continue
-        if len(module.scope.bindings[function.name]) == 1:
+        if len(function.outer.bindings[function.name]) == 1:
             uses = project.lasting(module, function.segment, (_uses, function.key), partial(_uses, function))
             if all(is_called or user in reached for user, is_called in uses):
                 callers[function] = {user for user, _ in uses}

@@ -285,7 +285,7 @@ class _Mender:
         """Yields in the arm's own call, or else in a new one, which follows or `replaces` its last line."""
         listed = ", ".join(keywords)
         if call:
-            self.rewrite.add_keywords(call, listed)
+            self.rewrite.add_item(call, listed)
         elif replaces:
             self.rewrite.replace(self._text.span(arm.body[-1]), f"{site.handle}.{method}({listed})")
         else:
@@ -329,7 +329,7 @@ class _Mender:
                 initial.append(f"{key}={self._typed([before], name)}")
                 updates.append(f"{key}={name}")
         if region_op.carried and initial:
-            rewrite.add_keywords(region_op.call, ", ".join(initial))
+            rewrite.add_item(region_op.call, ", ".join(initial))
         elif initial:
             self._start_carrying(site, item, initial, opening, inner)
         rewrite.after_header(node, opening)

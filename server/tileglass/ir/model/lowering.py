@@ -356,13 +356,17 @@ class _Lowering:
 
 
 def _bounds(given: Sequence[ast.expr]) -> list[ast.expr]:
-    return [ast.Constant(0), given[0], ast.Constant(1)] if len(given) == 1 else [*given, ast.Constant(1)][:3]
+    """The start, the stop and the step of a loop, from arguments like those of `range`."""
+    if len(given) > 1:
+        return [*given, ast.Constant(1)][:3]
+    return [ast.Constant(0), given[0] if given else ast.Constant(...), ast.Constant(1)]
 
 
 def _spread(name: str, values: Sequence[Ssa]) -> Places:
-    return (
-        {name: values[0]} if len(values) == 1 else {f"{name}[{i}]": value for i, value in enumerate(values)}
-    )
+    """The places of a name that holds one value, or a tuple of several."""
+    if len(values) == 1:
+        return {name: values[0]}
+    return {f"{name}[{i}]": value for i, value in enumerate(values)}
 
 
 def _block_arguments(arm: Arm, values: Sequence[Ssa]) -> Places:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -49,6 +48,13 @@ Operand = Ssa | Static
 
 def _is_float(kind: str) -> bool:
     return kind.startswith(("f", "bf"))
+
+
+def natural_type(constant: Static) -> str:
+    """The type that a compile-time value takes where nothing else gives it one."""
+    if constant.number is None:
+        return OPAQUE
+    return "f32" if isinstance(constant.number, float) else "i32"
 
 
 def quoted(text: str) -> str:
@@ -124,20 +130,25 @@ class OpWriter:
 
     def typed(self, operand: Operand, kind: str | None = None, name: str = "") -> Ssa:
         """An operand as a value of the given type, or of its natural one."""
-        if isinstance(operand, Ssa):
-            if kind in (None, operand.type):
-                return operand
-            is_index_cast = "index" in (kind, operand.type) and f"{kind}{operand.type}".count("i") == 2
-            return self.opaque("arith.index_cast" if is_index_cast else "py.cast", [operand], kind, name)
-        number = operand.number
-        kind = kind or (OPAQUE if number is None else "f32" if isinstance(number, float) else "i32")
-        if number is not None and kind != OPAQUE and math.isfinite(number) and abs(number) < 2**31:
+        if isinstance(operand, Static):
+            return self._constant(operand, kind or natural_type(operand), name)
+        if kind is None or kind == operand.type:
+            return operand
+        are_integers = all(each.startswith("i") for each in (kind, operand.type))
+        is_index_cast = are_integers and "index" in (kind, operand.type)
+        return self.opaque("arith.index_cast" if is_index_cast else "py.cast", [operand], kind, name)
+
+    def _constant(self, constant: Static, kind: str, name: str) -> Ssa:
+        """Appends a constant: one of `arith` if it is a number that surely fits the type."""
+        number = constant.number
+        if number is not None and kind != OPAQUE:
             if _is_float(kind) and abs(number) < 2**15:
                 return self.opaque("arith.constant", [], kind, name, value=f"{number:e} : {kind}")
-            bits = 32 if kind == "index" else int(kind.lstrip("ibf"))
-            if not _is_float(kind) and isinstance(number, int) and number.bit_length() < max(bits, 2):
-                return self.opaque("arith.constant", [], kind, name, value=f"{number:d} : {kind}")
-        return self.opaque("py.constant", [], kind, name, value=quoted(operand.text))
+            if not _is_float(kind) and isinstance(number, int):
+                bits = 32 if kind == "index" else min(int(kind.removeprefix("i")), 32)
+                if number.bit_length() < max(bits, 2):
+                    return self.opaque("arith.constant", [], kind, name, value=f"{number:d} : {kind}")
+        return self.opaque("py.constant", [], kind, name, value=quoted(constant.text))
 
     def binary(self, operator: ast.operator | ast.cmpop, left: Operand, right: Operand, name: str) -> Ssa:
         """Appends an operator: from `arith` where the types allow, and otherwise an opaque one."""

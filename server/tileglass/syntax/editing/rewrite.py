@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Container, Iterable
 from itertools import count
@@ -123,8 +124,24 @@ class Rewrite:
             self._replacements = list(kept)
         self._replacements.append(separated(self._text, Edit(span, text)))
 
-    def add_keywords(self, call: ast.Call, keywords: str) -> None:
-        self.replace(self._text.span(call.keywords[-1]).end, f", {keywords}")
+    def add_item(self, container: ast.Call | ast.List, item: str) -> None:
+        """Adds a last argument to a call, or a last element to a list."""
+        text = self._text
+        items: list[ast.expr | ast.keyword]
+        if isinstance(container, ast.List):
+            items = [*container.elts]
+        else:
+            items = [*container.args, *container.keywords]
+        end = text.span(container).end
+        closing = Span(end.line, end.column - 1, end.line, end.column - 1)
+        if not items:
+            self.replace(closing, item)
+            return
+        # A node's span leaves out the parentheses around it, and only those can follow the last one.
+        place = max(map(text.span, items)).end
+        for _ in range(re.sub("#.*", "", text.between(place.to(closing))).count(")")):
+            place = text.after(place, ")")
+        self.replace(place, f", {item}")
 
     def delete_line(self, number: int) -> None:
         self._replacements.append(

@@ -122,7 +122,7 @@ def _splits_block(flow: Flow, test: ast.expr) -> bool:
             if not variation or _variation(flow, bound):
                 return False
             blocks = flow.names.ask(_threads_along_x, None)
-            if blocks is None:
+            if blocks is None or set(blocks) == {1}:
                 return False
             is_one_warp = bool(blocks) and all(size and size <= _WARP_SIZE for size in blocks)
             if variation is _Varies.BY_WARP and is_one_warp:

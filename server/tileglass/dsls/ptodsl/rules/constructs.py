@@ -30,7 +30,8 @@ def pto_not_imported(flow: Flow) -> Iterator[Fault]:
         return
     native = [region.node for region in flow.graph.regions.values() if region.is_native]
     rewritten: list[ast.stmt | ast.expr] = [*native, *_short_circuits(flow)]
-    if rewritten and flow.names.owner("pto") is None and "pto" not in flow.function.scope.bindings:
+    may_be_bound = flow.names.owner("pto") or flow.names.owner("*") or "pto" in flow.function.scope.bindings
+    if rewritten and not may_be_bound:
         message = f"{profile.title} rewrites this into calls on `pto`, but the module has another name here"
         yield Fault(rewritten[0], f"{message}. Add `from ptodsl import pto`")
 

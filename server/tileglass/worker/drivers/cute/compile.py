@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import traceback
 import warnings
 from typing import Any
@@ -76,7 +77,8 @@ class _Build:
         options, given = arguments.values(job["options"]), arguments.values(job["arguments"])
         try:
             with compat.watching(self._on_traced):
-                launcher = root(**options) if method else root
+                is_static = isinstance(inspect.getattr_static(root, method, None), staticmethod)
+                launcher = root(**options) if method and not is_static else root
                 launcher = getattr(launcher, method) if method not in ("", "__call__") else launcher
                 compiled = cute.compile(launcher, **given, options=self._options)
         except Exception as error:
