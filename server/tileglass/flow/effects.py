@@ -17,9 +17,11 @@ from tileglass.syntax import ast_utils
 from tileglass.syntax.ast_utils import Access, Lvalue
 
 _ONLY_READING = {(name,) for name in ("len", "list", "tuple", "enumerate", "zip", "reversed", "sum", "print")}
+"""The builtins that leave the lists which they are given as they are."""
 Closure = ast.FunctionDef | ast.Lambda
 _DEEPEST_CALL = 4
 _RECENT_READS = 256
+"""How far back the read of a call's argument is looked for, which keeps long functions linear."""
 _MOST_STEPS = 30_000
 """How many steps of helpers one function's analysis follows in all. Calls of calls multiply."""
 
@@ -56,7 +58,7 @@ class Effects:
         state.bind(write)
         if write.object is None:
             return
-        for name, access in self.sharing.other_names(write):
+        for name, access in self.sharing.note_store(write):
             other = state.scope[name]
             seen = replace(write, name=name, access=access, previous=other, alias_of=write)
             seen.value, seen.object, seen.feeds_on = _after_store(other.value, seen, stored), other.object, ()
@@ -65,6 +67,7 @@ class Effects:
     def _change(
         self, call: ast.expr, place: Lvalue, via_helper: ViaHelper | None = None, resizes: bool = False
     ) -> None:
+        """Binds the change that a call makes to a place."""
         state = self._state
         write = Write(place[0], call, state.statement, "call", UNKNOWN, state.arm, access=place[1])
         write.via_helper, write.resizes = via_helper, resizes
@@ -79,13 +82,16 @@ class Effects:
         return self._state.read(ast.copy_location(ast.Name(place[0], ast.Load()), call), place[1], call)
 
     def _value_at(self, place: Lvalue) -> Value:
+        """What is known of the value that a place holds now."""
         source = self._state.source(place[0])
         value = source.value if source else UNKNOWN
         for step in place[1]:
             if value.type not in ("tuple", "list", "dict"):
                 return UNKNOWN
-            is_known = value.is_sized and isinstance(step, int) and step < len(value.items)
-            value = value.items[step] if is_known and isinstance(step, int) else value.element
+            if value.is_sized and isinstance(step, int) and step < len(value.items):
+                value = value.items[step]
+            else:
+                value = value.element
         return value
 
     def _is_python_store(self, place: Lvalue, is_certain: bool) -> bool:
@@ -122,6 +128,7 @@ class Effects:
             self._follow(node, CallStep(callee, receiver, tuple(places), keywords, 0), None, None)
 
     def _local(self, node: ast.expr) -> Lvalue | None:
+        """The place that an expression names, if that is a local or a part of one."""
         place = ast_utils.lvalue_of(node)
         return place if place and place[0] in self._state.scope else None
 
@@ -129,39 +136,22 @@ class Effects:
         self, call: ast.expr, step: CallStep, within: Helper | None, via_helper: ViaHelper | None
     ) -> None:
         """Applies a call whose places are the analysed function's own."""
-        receiver, method = step.receiver, step.callee[-1]
-        given = [*step.arguments, *(place for _, place in step.keywords)]
-        is_in_region = any(arm.region.stage is Stage.RUN for arm in around(self._state.arm))
+        receiver, method, arguments = step.receiver, step.callee[-1], step.arguments
+        given = [*arguments, *(place for _, place in step.keywords)]
         if receiver:
             owner = self._value_at(receiver)
             is_builtin = owner.type in ("list", "dict") and method in ast_utils.MUTATING
             if is_builtin or (owner.of_class and method in owner.of_class.mutators):
-                self._change(
-                    call,
-                    (receiver[0], (*receiver[1], None)),
-                    via_helper,
-                    is_builtin and method in ast_utils.GROWING,
-                )
+                resizes = is_builtin and method in ast_utils.GROWING
+                self._change(call, (receiver[0], (*receiver[1], None)), via_helper, resizes)
                 return
-            matters = is_in_region or receiver[0] in self._changed_by_helpers
-            helper = owner.of_class.method(method) if owner.of_class and matters else None
-            is_static = helper is not None and "staticmethod" in helper.decorators
-            arguments = step.arguments if is_static else (receiver, *step.arguments)
+            helper = owner.of_class.method(method) if owner.of_class and self._matters([receiver]) else None
+            if helper and "staticmethod" not in helper.decorators:
+                arguments = (receiver, *arguments)
         else:
-            types = {self._value_at(place).type for place in given if place}
-            matters = is_in_region or any(place and place[0] in self._changed_by_helpers for place in given)
-            has_objects = not types.isdisjoint(CONTAINERS if matters else ("list", "dict"))
-            # Without a known object among the arguments, other files are not worth reading.
-            is_near = is_in_region and len(step.callee) == 1 and (within is None or within.path is None)
-            is_near = is_near and self._names.qualified(ast.Name(step.callee[0])) is None
-            helper = self._names.ask(find_helper, (within, step.callee)) if has_objects or is_near else None
-            arguments = step.arguments
-        if (
-            helper
-            and helper not in self._active
-            and len(self._active) < _DEEPEST_CALL
-            and (summary := self._names.ask(find_summary, helper))
-        ):
+            helper = self._function_to_follow(step.callee, given, within)
+        can_enter = helper not in self._active and len(self._active) < _DEEPEST_CALL
+        if helper and can_enter and (summary := self._names.ask(find_summary, helper)):
             bound = dict(zip(summary.parameters, arguments, strict=False)) | dict(step.keywords)
             self._active.append(helper)
             self._apply(call, summary, bound, helper)
@@ -170,6 +160,24 @@ class Effects:
             self._active.pop()
         elif step.callee not in _ONLY_READING:
             self._forget_contents(given)
+
+    def _is_in_region(self) -> bool:
+        return any(arm.region.stage is Stage.RUN for arm in around(self._state.arm))
+
+    def _matters(self, given: Iterable[Lvalue | None]) -> bool:
+        """Whether what a helper does to some places may be lost, or may read what another helper changed."""
+        return self._is_in_region() or any(place and place[0] in self._changed_by_helpers for place in given)
+
+    def _function_to_follow(
+        self, callee: tuple[str, ...], given: list[Lvalue | None], within: Helper | None
+    ) -> Helper | None:
+        """The helper that a call names. Other files are read only if a known object is among `given`."""
+        types = {self._value_at(place).type for place in given if place}
+        has_objects = not types.isdisjoint(CONTAINERS if self._matters(given) else ("list", "dict"))
+        is_near = self._is_in_region() and len(callee) == 1 and (within is None or within.path is None)
+        if has_objects or (is_near and self._names.qualified(ast.Name(callee[0])) is None):
+            return self._names.ask(find_helper, (within, callee))
+        return None
 
     def _drop_reads_of_arguments(self, call: ast.expr, places: list[Lvalue | None]) -> None:
         """Takes back the reads of whole lists that a call is given, since its helper's own are known."""
@@ -246,6 +254,7 @@ class Effects:
         return self._summaries[closure]
 
     def _captured(self, closure: Closure) -> Iterator[Lvalue]:
+        """The places of the analysed function's that a closure reads."""
         summary = self._summary(closure)
         read = (step.place for step in summary.steps if isinstance(step, AccessStep) and not step.is_store)
         return (each for each in read if each[0] in self._state.scope and each[0] not in summary.parameters)
@@ -293,9 +302,8 @@ def _after_store(value: Value, store: Write, stored: Value) -> Value:
     is_spliced = isinstance(store.target, ast.Subscript) and isinstance(store.target.slice, ast.Slice)
     if not value.is_sized or ((store.resizes or is_extended or is_spliced) and not is_deep):
         if is_deep:
-            return container(
-                value.type, [item._replace(items=(), is_sized=False) for item in value.items], False
-            )
+            emptied = [item._replace(items=(), is_sized=False) for item in value.items]
+            return container(value.type, emptied, False)
         return container(value.type, [either([*value.items, stored])], False)
     items = list(value.items)
     for position, item in enumerate(items):

@@ -27,7 +27,7 @@ NUMBER = Value(Stage.COMPILE, "number")
 _MOST_ITEMS = 64
 _RANGES = ("range", "static_range", "range_constexpr", "range_dynamic")
 """The last words of the functions that count, in Python and in the DSLs."""
-_MADE = {
+_RESULTS = {
     "len": INT,
     "isinstance": BOOL,
     "hasattr": BOOL,
@@ -35,6 +35,7 @@ _MADE = {
     "iter": container("iterator", (), False),
     "types.SimpleNamespace": container("object", (), False),
 }
+"""What some functions give, whatever their arguments are."""
 
 
 def folded(operator: ast.operator, left: Value, right: Value) -> Value:
@@ -47,10 +48,9 @@ def folded(operator: ast.operator, left: Value, right: Value) -> Value:
     if left.type == right.type == "int" and not isinstance(operator, ast.Pow):
         return INT
     # Tuples and strings can be added and repeated.
-    is_open = isinstance(operator, ast.Add | ast.Mult | ast.Mod) and not (
-        left.number_kind and right.number_kind
-    )
-    return COMPILE_TIME if is_open else NUMBER
+    if isinstance(operator, ast.Add | ast.Mult | ast.Mod) and not (left.number_kind and right.number_kind):
+        return COMPILE_TIME
+    return NUMBER
 
 
 def combined(operator: ast.operator, left: Value, right: Value) -> Value:
@@ -75,11 +75,8 @@ def item(owner: Value, index: ast.expr, key: Value) -> Value:
     """The value of a subscript of a container."""
     if isinstance(index, ast.Slice):
         return owner._replace(is_sized=False)
-    if (
-        owner.is_sized
-        and isinstance(key.constant, int)
-        and -len(owner.items) <= key.constant < len(owner.items)
-    ):
+    count = len(owner.items)
+    if owner.is_sized and isinstance(key.constant, int) and -count <= key.constant < count:
         return owner.items[key.constant]
     return owner.element
 
@@ -108,8 +105,8 @@ def iterated(iterable: ast.expr, value: Value) -> Value:
 
 def called(name: str | None, call: ast.Call, values: dict[ast.expr, Value], names: Names) -> Value:
     """The value of a call of a builtin or of a class; unknown for any other call."""
-    if name in _MADE:
-        return _MADE[name]
+    if name in _RESULTS:
+        return _RESULTS[name]
     operands = [values[given] for given in call.args]
     if name in ("list", "tuple"):
         model = operands[0] if operands else container(name, (), True)

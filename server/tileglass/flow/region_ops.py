@@ -50,62 +50,56 @@ class RegionOps:
         if region is None:
             made = state.scope.get(owner.id) if isinstance(owner, ast.Name) else None
             handle = made if isinstance(made, Write) and made.expression else None
-            region_op = self._semantics.region_op(
-                handle.expression if handle and handle.expression else owner
-            )
+            maker = handle.expression if handle and handle.expression else owner
+            region_op = self._semantics.region_op(maker)
             if region_op is None or node in state.graph.regions:
                 return False
             region = self.open(node, region_op, handle)
         elif role is None:
             return False
-        if role is None and region.kind == "if":
-            self._name(region, node, item)
-            body()
-        elif region.kind == "if":
-            assert role
+        if region.kind != "if":
+            self._loop(region, role or "body", node, item, body)
+        elif role:
             self.branch(region, role, node, item.context_expr, body)
         else:
-            self._loop(region, role or "body", node, item, body)
+            self._bind_as(region, node, item)
+            body()
         return True
 
-    def _name(self, region: Region, node: ast.With, item: ast.withitem) -> None:
-        if isinstance(item.optional_vars, ast.Name) and region.region_op:
-            is_index = region.kind == "for" and not region.region_op.carried
-            value = Value(Stage.RUN, "index") if is_index else RUN_TIME
-            state = self._state
-            write = state.bind(
-                Write(item.optional_vars.id, item.optional_vars, node, "with", value, state.arm)
-            )
-            region.handle = None if is_index else write
-            if region.handle:
-                self._handles[write] = region
+    def _bind_as(self, region: Region, node: ast.With, item: ast.withitem) -> None:
+        """Binds the name after `as`: the region's handle, or the counter of a loop that carries nothing."""
+        state, target = self._state, item.optional_vars
+        if not isinstance(target, ast.Name) or region.region_op is None:
+            return
+        if region.kind == "for" and not region.region_op.carried:
+            state.bind(Write(target.id, target, node, "with", Value(Stage.RUN, "index"), state.arm))
+            region.handle = None
+        else:
+            region.handle = state.bind(Write(target.id, target, node, "with", RUN_TIME, state.arm))
+            self._handles[region.handle] = region
 
     def _loop(self, region: Region, role: Role, node: ast.With, item: ast.withitem, body: Body) -> None:
         state, outer = self._state, self._state.arm
 
         def inside() -> None:
             state.graph.arms[item.context_expr] = state.enter(region, role, node, node.body)
-            self._name(region, node, item)
+            self._bind_as(region, node, item)
             body()
 
         self._run_loop(region, node, inside)
         state.arm = outer
 
     def branch(self, region: Region, role: Role, node: ast.stmt, entered: ast.expr, body: Body) -> None:
-        """Runs one arm of a traced `if`. Each is joined by itself, so the second reads what leaves the
-        first.
-        """
+        """Runs one arm of a traced `if`. Each is joined by itself, so the second sees the first's writes."""
         state, outer, mark = self._state, self._state.arm, self._state.mark()
         state.graph.arms[entered] = state.enter(region, role, node, getattr(node, "body", []))
         body()
         state.arm, is_reachable = outer, state.is_reachable
         changes = state.rewind(mark)
-        state.join(region, [{}, *([changes] if is_reachable else [])], [changes])
+        state.join(region, [{}, changes] if is_reachable else [{}], [changes])
 
     def elsewhere(self, node: ast.With, body: Body) -> None:
-        """Runs a body whose ops go to an unknown place, where they may see any region's values and outlive
-        any.
-        """
+        """Runs a body whose ops go to an unknown place, which may be inside or outside any region."""
         state, outer = self._state, self._state.arm
         for name, source in list(state.scope.items()):
             if isinstance(source, Phi) and source.region.region_op and not source.is_loop_header:
@@ -129,4 +123,5 @@ class RegionOps:
 
 
 def _takes(arm: Arm, handle: ast.Name | None, region: Region | None) -> bool:
+    """Whether a yield is for an arm: of its handle's region, or with no handle of any traced one."""
     return arm.region is region if handle else arm.region.region_op is not None

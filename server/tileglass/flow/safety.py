@@ -12,6 +12,8 @@ from tileglass.syntax.editing.occurrences import is_shared_by_declaration, occur
 
 _PARTIAL = (ast.Div, ast.FloorDiv, ast.Mod, ast.LShift, ast.RShift, ast.Pow)
 """The operators that are undefined for some right operands."""
+_EXACT_IN_BF16 = 256
+"""Every integer up to this one is exact in each float type of 16 bits or more."""
 
 
 def is_pure(flow: Flow, node: ast.expr) -> bool:
@@ -42,7 +44,7 @@ def can_speculate(flow: Flow, node: ast.expr) -> bool:
 def keeps_numbers(first: Value, second: Value) -> bool:
     """Whether a choice between two values leaves both as they are. Beside a float, an integer is rounded."""
     for one, other in ((first, second), (second, first)):
-        is_exact = isinstance(other.constant, int) and abs(other.constant) <= 256
+        is_exact = isinstance(other.constant, int) and abs(other.constant) <= _EXACT_IN_BF16
         if one.number_kind == "f" and other.number_kind != "f" and not is_exact:
             return False
     return True

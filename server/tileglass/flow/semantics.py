@@ -39,7 +39,7 @@ class Semantics:
         self.names = names
 
     def begin(self, function: Function) -> None:
-        """Is told of the function before anything is asked. What lies outside it comes from `names`."""
+        """Takes in the function before anything is asked. What lies outside it comes from `names`."""
 
     def parameter(self, parameter: ast.arg, given: Value) -> Value:
         """The value of a parameter. `given` is what the callers in the file agree on."""
@@ -81,20 +81,16 @@ class Semantics:
 
     def carried(self, value: Value, region: Region) -> Value:
         """The value that a local holds once it has been through a native region."""
-        return (
-            value
-            if value.type in CONTAINERS
-            else Value(Stage.RUN, value.type if value.stage is Stage.RUN else None)
-        )
+        if value.type in CONTAINERS:
+            return value
+        return Value(Stage.RUN, value.type if value.stage is Stage.RUN else None)
 
     def counter(self, region: Region) -> Value:
         """The value of the variable of a run-time loop."""
         return Value(Stage.RUN)
 
     def stage(self, statement: Control, test: Value, outer: Iterable[Region]) -> Stage:
-        """The stage at which a Python `if` or loop is decided, given the value of its condition or
-        iterable.
-        """
+        """The stage at which a Python `if` or loop is decided. `test` is its condition or its iterable."""
         return Stage.COMPILE
 
     def region_op(self, expression: ast.expr) -> RegionOp | None:

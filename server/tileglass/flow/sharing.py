@@ -12,6 +12,7 @@ from tileglass.syntax.ast_utils import Access, Lvalue
 
 Part = tuple[Write, Access]
 """A mutable object: the write that made it or a container around it, and the path from there."""
+_MOST_SPELLINGS = 32
 
 
 class Sharing:
@@ -46,37 +47,39 @@ class Sharing:
         if shared is None:
             self._elements += [((write, path), part) for path, part in elements]
 
-    def other_names(self, write: Write) -> Iterator[tuple[str, Access]]:
-        """The other names through which a store is seen, each with the store's path from there."""
+    def note_store(self, write: Write) -> list[tuple[str, Access]]:
+        """Takes in a store, and gives the other names that see it, each with its path from there."""
         assert write.object
-        stored = write.object[0], (*write.object[1], *write.access)
-        spellings = [stored]
-        for spelling in spellings:
-            for one, other in (pair for element in self._elements for pair in (element, element[::-1])):
-                rest = _below(one, spelling)
-                if rest and (same := (other[0], (*other[1], *rest))) not in spellings and len(spellings) < 32:
-                    spellings.append(same)
-        told = {write.name}
+        spellings = self._spellings((write.object[0], (*write.object[1], *write.access)))
+        others: dict[str, Access] = {}
         for spelling in spellings:
             for name in self._holders[spelling[0]]:
-                holder = self._state.scope.get(name)
-                if (
-                    name not in told
-                    and holder
-                    and holder.object
-                    and (rest := _below(holder.object, spelling))
-                ):
-                    told.add(name)
-                    yield name, rest
+                holder = self._state.scope.get(name) if name != write.name else None
+                if holder and holder.object and (rest := _below(holder.object, spelling)):
+                    others.setdefault(name, rest)
         # The store may have put something else in an element's place.
         self._elements = [
             pair
             for pair in self._elements
             if not any(_may_replace(at, end) for at in spellings for end in pair)
         ]
+        return list(others.items())
+
+    def _spellings(self, place: Part) -> list[Part]:
+        """A place, and the same place as it is reached through the containers that share its object."""
+        found = [place]
+        for spelling in found:
+            for element in self._elements:
+                for one, other in (element, element[::-1]):
+                    rest = _below(one, spelling)
+                    same = other[0], (*other[1], *rest)
+                    if rest and same not in found and len(found) < _MOST_SPELLINGS:
+                        found.append(same)
+        return found
 
 
 def _keyed(display: ast.expr | None) -> Iterator[tuple[int | str, ast.expr]]:
+    """The elements of a list, a tuple or a dict that is spelt out, each with its position or key."""
     if isinstance(display, ast.List | ast.Tuple) and ast_utils.length(display):
         yield from enumerate(display.elts)
     elif isinstance(display, ast.Dict):
@@ -93,6 +96,7 @@ def _below(outer: Part, inner: Part) -> Access:
 
 
 def _may_replace(store: Part, part: Part) -> bool:
+    """Whether a store may put another object at a place, or at a place around it."""
     if store[0] is not part[0] or len(store[1]) > len(part[1]):
         return False
     return all(None in (one, other) or one == other for one, other in zip(store[1], part[1], strict=False))

@@ -44,15 +44,12 @@ def kernel_call(launch: ast.Call) -> ast.Call | None:
 
 def launches_of(kernel: Function, project: Project) -> list[tuple[Reference, ast.Call]]:
     """The places in the project that launch a kernel, each with the call that has the grid and the block."""
-    symbol, found = Symbol.of(kernel), []
-    for reference in references_to(project, symbol):
-        for outer in reference.ancestors[1:3]:
-            if (
-                reference.is_called
-                and isinstance(outer, ast.Call)
-                and kernel_call(outer) is reference.ancestors[0]
-            ):
-                found.append((reference, outer))
+    found = []
+    for reference in references_to(project, Symbol.of(kernel)):
+        if reference.is_called:
+            for outer in reference.ancestors[1:3]:
+                if isinstance(outer, ast.Call) and kernel_call(outer) is reference.ancestors[0]:
+                    found.append((reference, outer))
     return found
 
 

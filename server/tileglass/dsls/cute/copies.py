@@ -10,7 +10,7 @@ from tileglass.syntax.ast_utils import last_line
 
 
 def store_past_a_copy(flow: Flow, seen: Write) -> Fault | None:
-    """The fault of a store that Python shows under a second name too, which `seen` is the write of."""
+    """The fault of a store that misses a second name. `seen` is the write that Python gives that name."""
     stored = seen.alias_of
     if stored is None or flow.is_lost(seen) or (read := flow.first_need(seen)) is None:
         return None

@@ -1,4 +1,4 @@
-"""Finds the functions that CuTe DSL traces."""
+"""Presents CuTe DSL to the other layers, and finds the functions that it traces."""
 
 from __future__ import annotations
 

@@ -5,4 +5,4 @@ CUTLASS_DTYPES = {
     **{f"Float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
     **{f"{name}{bits}": f"{name[0].lower()}{bits}" for name in ("Int", "Uint") for bits in (8, 16, 32, 64)},
 }  # fmt: skip
-"""Each one's name in `cutlass`, and its short name in a pin."""
+"""The short name that a pin has for each element type, by its name in `cutlass`."""

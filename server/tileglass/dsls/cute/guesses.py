@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tileglass.dsls.cute.dtypes import CUTLASS_DTYPES
 from tileglass.dsls.cute.host import STREAM, dtype_value
-from tileglass.launches.arguments import ArgumentValue, Array, DType, Evidence, Pointer, Scalar
+from tileglass.launches.arguments import Argument, ArgumentValue, Array, DType, Evidence, Pointer, Scalar
 from tileglass.launches.launch import Specialization
 from tileglass.syntax import ast_utils
 
@@ -19,7 +19,7 @@ _INDEX_NAME = re.compile(
     r"ind(ex|ices)|idx|ids?$|lens?|seqused|offset|target|count|table|semaphore", re.IGNORECASE
 )
 _SUM_NAME = re.compile(r"acc|lse|sum|rstd|mean|loss|scale", re.IGNORECASE)
-"""Sums stay wide when the other tensors are narrow."""
+"""The names of sums, which stay wide when the other tensors are narrow."""
 _SIZE = 128
 
 
@@ -48,6 +48,7 @@ def _names_in(annotation: ast.AST) -> set[str]:
 
 
 def _present(name: str, words: set[str], likeliest_rank: int) -> list[ArgumentValue]:
+    """The values other than None to try for a parameter, by its name and the `words` of its annotation."""
     if "Numeric" in words or name.endswith("dtype"):
         return [dtype_value(short) for short in ("fp32", "bf16", "fp16")]
     if words & {"Tuple", "tuple", "List", "list", "Callable", "dict"}:
@@ -79,9 +80,8 @@ def ranks(code: ast.AST) -> dict[str, int]:
     for node in ast_utils.walk(code):
         match node:
             case ast.Subscript(ast.Name(name), index):
-                indexed[name] = max(
-                    indexed.get(name, 1), len(index.elts) if isinstance(index, ast.Tuple) else 1
-                )
+                rank = len(index.elts) if isinstance(index, ast.Tuple) else 1
+                indexed[name] = max(indexed.get(name, 1), rank)
             case ast.Subscript(ast.Attribute(ast.Name(name), "shape"), mode):
                 note_modes(name, [mode])
             case ast.Call(args=[*_, ast.Name(name) | ast.Attribute(ast.Name(name), "layout")]):
@@ -90,7 +90,7 @@ def ranks(code: ast.AST) -> dict[str, int]:
     return at_least | indexed
 
 
-def retries(failed: Specialization, options: Mapping[str, list[ArgumentValue]]) -> Iterator[Specialization]:
+def retries(failed: Specialization, choices: Mapping[str, list[ArgumentValue]]) -> Iterator[Specialization]:
     """The guesses to try next. Tensors tend to share a rank and a dtype, so all change together."""
     guessed = {
         a.name: a.value for a in failed.arguments if a.evidence in (Evidence.ANNOTATION, Evidence.RETRY)
@@ -102,21 +102,22 @@ def retries(failed: Specialization, options: Mapping[str, list[ArgumentValue]]) 
             for name, tensor in tensors.items()
             if "f" in tensor.dtype and tensor.dtype != dtype and not _SUM_NAME.search(name)
         }
-        constructed = tuple(
-            replace(option, value=dtype_value(dtype))
-            if option.evidence is Evidence.ANNOTATION
-            and isinstance(option.value, DType)
-            and not _SUM_NAME.search(option.name)
-            else option
-            for option in failed.options
-        )
+        constructed = tuple(_with_dtype(option, dtype) for option in failed.options)
         if changes:
             yield replace(failed.with_guesses(changes), options=constructed)
     static = {n: replace(t, shape=(_SIZE,) * len(t.shape)) for n, t in tensors.items() if None in t.shape}
-    present = {n: options[n][1] for n, value in guessed.items() if value is None and options[n][1:]}
+    present = {n: choices[n][1] for n, value in guessed.items() if value is None and choices[n][1:]}
     ranked = (
         {n: replace(t, shape=t.shape[:1] * rank) for n, t in tensors.items() if len(t.shape) != rank}
         for rank in (1, 2, 3, 4)
     )
     variants: list[Mapping[str, ArgumentValue]] = [static, present, *ranked]
     yield from (failed.with_guesses(variant) for variant in variants if variant)
+
+
+def _with_dtype(option: Argument, dtype: str) -> Argument:
+    """A constructor's argument with another dtype, if it is a guessed one that is not for a sum."""
+    is_guessed_dtype = option.evidence is Evidence.ANNOTATION and isinstance(option.value, DType)
+    if is_guessed_dtype and not _SUM_NAME.search(option.name):
+        return replace(option, value=dtype_value(dtype))
+    return option

@@ -1,4 +1,4 @@
-"""What launches a CuTe DSL kernel, and what host code passes to that."""
+"""Finds the jit function that launches a CuTe DSL kernel, and reads what host code passes to it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from tileglass.syntax.module import Function
 
 STREAM = Scalar("stream")
 DEFAULT = Scalar("default")
-"""Stands for a default that has no spelling, such as a function. The worker leaves the argument out."""
+"""The value for a default that has no spelling, such as a function. The worker leaves the argument out."""
 _DYNAMIC = Known(Symbol("a run-time size"))
 
 
@@ -59,11 +59,8 @@ def _refers_to(within: Function, expression: ast.AST, function: Function) -> boo
     match expression:
         case ast.Name(name, ast.Load()):
             scope = within.scope.owner(name)
-            return (
-                any(binding.statement is function.node for binding in scope.bindings.get(name, []))
-                if scope
-                else False
-            )
+            bindings = scope.bindings.get(name, []) if scope else []
+            return any(binding.statement is function.node for binding in bindings)
         case ast.Attribute(ast.Name(name), function.name) if function.owner:
             receivers = [parameter.arg for parameter in ast_utils.parameters(within.node)[:1]]
             return name == function.owner.name or (within.owner is function.owner and name in receivers)
@@ -141,6 +138,7 @@ def _dtype(known: Known) -> str | None:
 
 
 def _array(dtype: Known, shape: Known, order: Known, keywords: Mapping[str, Known]) -> Known:
+    """A compact tensor. With no `order` of strides, its first axis is the contiguous one."""
     if not isinstance(shape.value, tuple):
         return UNKNOWN
     alignment = keywords.get("assumed_align") or Known(None)

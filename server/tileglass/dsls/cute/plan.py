@@ -55,7 +55,8 @@ class CutePlan(Plan):
         recorded = recorded_launches(kernel, project, _is_rebuilt, CUTLASS_DTYPES)
         for file in recorded.traced_files:
             path = Path(file).resolve()
-            if module := kernel.module if path == kernel.module.path else project.load(path):
+            module = kernel.module if path == kernel.module.path else project.load(path)
+            if module:
                 self.slice.whole_files[file] = module
         sets_default_dtype = partial(project_calls, project, kernel.module, "torch.set_default_dtype")
         self._evaluator = Evaluator(project, CuteLibrary(1024, sets_default_dtype))
@@ -66,14 +67,12 @@ class CutePlan(Plan):
             parameter.arg: guesses.candidates(parameter, ranks)
             for parameter in (*own_parameters(self._callee), *own_parameters(self._constructor))
         }
-        calls = (
-            calls_of(launcher, self._evaluator, project)
-            if launcher and not recorded.is_being_reported
-            else []
-        )
+        calls = []
         pinned, self.pin_problems = read_pins(kernel, pin_names)
         if recorded.is_being_reported:
             pinned, self.most_builds = [], None
+        elif launcher:
+            calls = calls_of(launcher, self._evaluator, project)
         self.launches = choose_launches(pinned, recorded.launches, list(map(self._launch, calls)), _build_key)
         self.complete_launches()
 
@@ -111,9 +110,8 @@ class CutePlan(Plan):
         # A pin names a parameter of both the launcher and the constructor once.
         pinned = {name: argument for name, argument in given.items() if argument.origin is Origin.PINNED}
         constructed = {option.name: option for option in launch.options} | pinned
-        return self._completed_for(self._callee, given, launch), self._completed_for(
-            self._constructor, constructed, launch
-        )
+        arguments = self._completed_for(self._callee, given, launch)
+        return arguments, self._completed_for(self._constructor, constructed, launch)
 
     def _completed_for(
         self, function: Function | None, given: Mapping[str, Argument], launch: Launch
@@ -126,6 +124,7 @@ class CutePlan(Plan):
         ]
 
     def _argument(self, function: Function, name: str, given: Argument | None, launch: Launch) -> Argument:
+        """The argument for one parameter: what the launch gives, or else its default, or else a guess."""
         candidates = self._candidates[name]
         if given and given.origin is Origin.PINNED:
             wants_dtype = any(isinstance(candidate, DType) for candidate in candidates)
@@ -154,10 +153,9 @@ class CutePlan(Plan):
             return "CuTe DSL builds only for NVIDIA GPUs"
         if self._launcher is None:
             return "no `@cute.jit` function in this file launches it"
-        if unknown := [
-            a.name for a in (*specialization.arguments, *specialization.options) if a.value == UNSET
-        ]:
-            return f"nothing says what `{unknown[0]}` is; pin it with `# tileglass: {unknown[0]}=...`"
+        for each in (*specialization.arguments, *specialization.options):
+            if each.value == UNSET:
+                return f"nothing says what `{each.name}` is; pin it with `# tileglass: {each.name}=...`"
         return None
 
     def blame(self, build: Build) -> Blame:
@@ -175,7 +173,7 @@ class CutePlan(Plan):
 
 
 def _is_rebuilt(function: Function) -> bool:
-    """No function is: a recorded build is made inside the program, and any edit makes it old."""
+    """Whether a recording outlasts an edit to a function. It never does, since the program made the build."""
     return False
 
 
@@ -203,6 +201,7 @@ def _by_name(
 
 
 def _readable(given: Mapping[str, Known], is_sure: bool) -> Iterator[Argument]:
+    """The arguments for those host values that can be one."""
     for name, known in given.items():
         with contextlib.suppress(LookupError):
             yield Argument.from_source(name, *argument_value(known.doubted(is_sure)), Evidence.LAUNCH)

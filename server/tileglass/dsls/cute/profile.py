@@ -35,14 +35,12 @@ class CuteProfile(OutliningProfile):
     def __init__(self, names: Names, kind: str, release: Release | None) -> None:
         self._release = min(release or NEWEST, NEWEST)
         self.title = f"CuTe DSL {self._release[0]}.{self._release[1]}"
-        super().__init__(
-            names, kind, ScopeRules(False, self._opens, lambda loop: bool(loop and loop.is_native))
-        )
+        rules = ScopeRules(unpacks_deeply=False, opens=self._opens, binds_python_loop_targets=False)
+        super().__init__(names, kind, rules)
 
     def _opens(self, statement: ast.stmt, region: Region | None) -> bool:
-        if isinstance(statement, ast.For) and called_name(statement.iter) != "range_constexpr":
-            return self._release >= (4, 9) or bool(region and region.is_native)
-        return bool(region and region.is_native)
+        is_loop = isinstance(statement, ast.For) and called_name(statement.iter) != "range_constexpr"
+        return (is_loop and self._release >= (4, 9)) or bool(region and region.is_native)
 
     def call(self, name: str | None, call: ast.Call, values: dict[ast.expr, Value]) -> Value | None:
         own = self.own(name)
@@ -86,15 +84,12 @@ class CuteProfile(OutliningProfile):
         yield from self._plain_objects(flow, region)
 
     def _plain_objects(self, flow: Flow, region: Region) -> Iterator[Fault]:
+        """Finds the objects from outside a region that it would have to carry, and that have no IR values."""
         for write in flow.graph.objects:
             made = write.value.of_class
-            if (
-                not (made and made.is_plain)
-                or made.method("__extract_mlir_values__")
-                or region.holds(write.arm)
-            ):
+            if not (made and made.is_plain) or made.method("__extract_mlir_values__"):
                 continue
-            if len([w for w in flow.writes_of[write.name] if not w.access]) > 1:
+            if region.holds(write.arm) or sum(not w.access for w in flow.writes_of[write.name]) > 1:
                 continue
             node = self.touched(flow, region).get(write.name)
             outer = (
@@ -118,13 +113,12 @@ class CuteProfile(OutliningProfile):
             if arm.region.is_native:
                 if isinstance(site.statement, ast.Raise) and arm is not site.arm:
                     return None
-                advice = (
-                    "Use a flag"
-                    if isinstance(site.statement, ast.Break)
-                    else "Put the rest under the opposite condition"
-                )
                 if arm.region.kind == "if" and arm.region.test.stage is Stage.COMPILE:
                     advice = "Wrap the condition in `const_expr`"
+                elif isinstance(site.statement, ast.Break):
+                    advice = "Use a flag"
+                else:
+                    advice = "Put the rest under the opposite condition"
                 return f"cannot leave a run-time `{arm.region.kind}` in {self.title}. {advice}"
             if arm.role == "body" and isinstance(site.statement, _EXITS):
                 return None
@@ -135,28 +129,21 @@ class CuteProfile(OutliningProfile):
 
     def closure(self, flow: Flow, call: ClosureCall) -> str | None:
         user = flow.parents.get(call.node)
-        if call.definition.binder != "definition" or not (
-            isinstance(user, ast.Call) and user.func is call.node
-        ):
+        is_called = isinstance(user, ast.Call) and user.func is call.node
+        if call.definition.binder != "definition" or not is_called:
             return None
-        # It may capture modules and functions.
-        if captured := next(
-            (
-                read
-                for read in call.reads
-                if read.source and _is_data(read.source) and not is_global(read.source)
-            ),
-            None,
-        ):
-            return (
-                f"`{call.definition.name}` captures `{captured.node.id}`, "
-                f"and {self.title} refuses to call such a function in a run-time region. "
-                "Pass what it captures as arguments"
-            )
+        for read in call.reads:
+            if read.source and _is_data(read.source) and not is_global(read.source):
+                return (
+                    f"`{call.definition.name}` captures `{read.node.id}`, "
+                    f"and {self.title} refuses to call such a function in a run-time region. "
+                    "Pass what it captures as arguments"
+                )
         return None
 
 
 def _is_data(source: SsaValue) -> bool:
+    """Whether a value is surely no module and no function, which a closure may capture."""
     return source.value.stage is Stage.RUN or source.value.type not in (None, "function")
 
 

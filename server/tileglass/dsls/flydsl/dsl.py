@@ -26,12 +26,12 @@ class FlyDsl:
     editing: Editing | None = None
 
     def dsl_functions(self, module: Module, project: Project) -> list[DslFunction]:
-        return rewritten_functions(self, module, project, _decorator)
+        return rewritten_functions(self, module, project, _kind_of_decorator)
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
         return FlyProfile(names, kind)
 
 
-def _decorator(name: str) -> str | None:
+def _kind_of_decorator(name: str) -> str | None:
     last = name.rpartition(".")[2]
     return last if name.startswith("flydsl.") and last in ("kernel", "jit") else None

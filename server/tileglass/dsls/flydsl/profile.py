@@ -50,7 +50,8 @@ class FlyProfile(OutliningProfile):
     type_tests = OutliningProfile.type_tests | {"is_static"}
 
     def __init__(self, names: Names, kind: str) -> None:
-        super().__init__(names, kind, ScopeRules(True, _opens, lambda _: True))
+        rules = ScopeRules(unpacks_deeply=True, opens=_opens, binds_python_loop_targets=True)
+        super().__init__(names, kind, rules)
 
     def member(self, name: str) -> Value:
         return INDEX if self.own(name.rpartition(".")[0]) in _INDICES else super().member(name)
@@ -74,12 +75,10 @@ class FlyProfile(OutliningProfile):
         for phi in region.phis:
             before = region.entry.get(phi.name)
             made = before.value.of_class if before and not phi.is_loop_header else None
-            if (
-                not made
-                or not made.is_dataclass
-                or any(name.startswith("__") and "value" in name for name, _ in made.methods)
-            ):
+            if not (made and made.is_dataclass):
                 continue
+            if any(name.startswith("__") and "value" in name for name, _ in made.methods):
+                continue  # It tells the DSL how to take it apart.
             if self.checks_type(flow, phi) and (node := self.touched(flow, region).get(phi.name)):
                 message = (
                     f"{self.title} cannot carry the dataclass `{made.name}` "
@@ -98,11 +97,8 @@ class FlyProfile(OutliningProfile):
                     "so what follows silently runs regardless. Put the rest under the opposite condition"
                 )
             if arm.region.is_native and isinstance(node, ast.Break | ast.Continue):
-                advice = (
-                    "Wrap the condition in `const_expr`"
-                    if arm.region.test.stage is Stage.COMPILE
-                    else "Use a flag"
-                )
+                is_constant = arm.region.test.stage is Stage.COMPILE
+                advice = "Wrap the condition in `const_expr`" if is_constant else "Use a flag"
                 return f"cannot leave a run-time `{arm.region.kind}` in {self.title}. {advice}"
             if isinstance(node, ast.Raise):
                 is_traced = arm.region.is_native and arm.region.test.stage is Stage.RUN

@@ -32,17 +32,17 @@ class MlirBuilders:
             for name, origin in origins.items()
             if (dialect_member(origin) or "").startswith(("scf", "arith"))
         }
-        found: dict[Function | None, DslFunction] = {}
         if not builders:
             return []
+        found: dict[Function, DslFunction] = {}
         for function in module.functions.values():
             words = function.words
             # A decorator may rewrite the function's control flow.
             is_python = all(_is_harmless(name) for name, _ in function.decorators)
-            if is_python and not builders.isdisjoint(words) and function.parent in (None, *found):
-                found[function] = DslFunction(
-                    function, self, "builder", function.parent is None and "FuncOp" in words
-                )
+            is_in_python = function.parent is None or function.parent in found
+            if is_python and is_in_python and not builders.isdisjoint(words):
+                is_entry = function.parent is None and "FuncOp" in words
+                found[function] = DslFunction(function, self, "builder", is_entry)
         return list(found.values())
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
@@ -50,5 +50,6 @@ class MlirBuilders:
 
 
 def _is_harmless(decorator: str | None) -> bool:
+    """Whether a decorator is known to leave a function's control flow as Python's."""
     last = (decorator or "").rpartition(".")[2]
     return last in ("contextmanager", "staticmethod", "classmethod", "from_py_func", "func", "dsl_user_op")

@@ -17,7 +17,7 @@ def terminator_fix(flow: Flow, arm: Arm) -> Fix | None:
     """Ends a block with an empty yield. It is safe because an op with no results can have no other."""
     region_op, rewrite = arm.region.region_op, Rewrite(flow.text, flow.function.node)
     assert region_op
-    types = _types(region_op.call) if region_op.kind == "if" else None
+    types = result_types(region_op.call) if region_op.kind == "if" else None
     has_results = region_op.carried or (types is not None and ast_utils.length(types) != 0)
     maker = _yield_op(flow, arm.region)
     if has_results or region_op.kind == "while" or maker is None or not rewrite.stands_alone(arm.body):
@@ -26,11 +26,13 @@ def terminator_fix(flow: Flow, arm: Arm) -> Fix | None:
     return Fix("End the block with `scf.YieldOp`", rewrite.edits(), safe=True)
 
 
-def _types(call: ast.Call) -> ast.expr | None:
+def result_types(call: ast.Call) -> ast.expr | None:
+    """The list of the types of its results that an `scf.IfOp` is given."""
     return ast_utils.argument(call, 1, "results_")
 
 
 def _yield_op(flow: Flow, region: Region) -> str | None:
+    """The function's spelling of the `YieldOp` that belongs with a region's op."""
     assert region.region_op
     maker = flow.names.qualified(region.region_op.call.func) or ""
     return flow.names.spelling(f"{maker.rpartition('.')[0]}.YieldOp")
@@ -91,9 +93,7 @@ class _Mender:
         self.rewrite.add_item(values, text)
 
     def _require_bound(self) -> None:
-        """Requires the name to be bound before the op is made, which may be well before its blocks are
-        entered.
-        """
+        """Requires the name to be bound before the op is made, which may be well before its blocks."""
         # `op.result` and unpacking rely on the number of values, which is about to change.
         if any(result.key is None for result in self._region.results):
             raise NoFix
@@ -103,6 +103,7 @@ class _Mender:
             raise NoFix
 
     def _handle(self) -> str:
+        """The name of the op, which the region must not rebind."""
         handle = self._region.handle
         if handle is None or any(
             w is not handle and self._region.holds(w.arm) for w in self._flow.writes_of[handle.name]
@@ -120,10 +121,8 @@ class _Mender:
         first, *others = region.arms
         if len({arm.role for arm in region.arms}) != len(region.arms) or first.role != "then":
             raise NoFix
-        position, old = (
-            self._position() if others else None,
-            fresh_name(self._flow.function.node, f"old_{name}"),
-        )
+        position = self._position() if others else None
+        old = fresh_name(self._flow.function.node, f"old_{name}")
         is_written = any(region.arm_around(w.arm) is first for w in self._flow.writes_of[name])
         if is_written and (position is None or Route.SIBLING in self._routes):
             self._require_bound()
@@ -137,7 +136,7 @@ class _Mender:
         if position is None:
             self._require_bound()
             position = len(self._yielded(first).elts)
-            if (types := _types(self._call)) is None:
+            if (types := result_types(self._call)) is None:
                 keyword = "results_=" if self._call.keywords else ""
                 self.rewrite.add_item(self._call, f"{keyword}[{name}.type]")
             else:
@@ -192,9 +191,7 @@ class _Mender:
             self._read_back(position)
 
     def _mend_generator(self, node: ast.For, is_new: bool) -> None:
-        """Mends a loop over `scf.for_`, which with one value gives the counter, the argument and the
-        result.
-        """
+        """Mends a loop over `scf.for_`, which with one value gives a counter, an argument and a result."""
         assert self._region.region_op
         name, rewrite = self._name, self.rewrite
         match node.target:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from tileglass.base.findings import Fix
-from tileglass.dsls.mlir.fixes import terminator_fix, yield_fix
+from tileglass.dsls.mlir.fixes import result_types, terminator_fix, yield_fix
 from tileglass.dsls.tracing.regions import traced_consequence
 from tileglass.flow.analysis import Escape
 from tileglass.flow.graph import INDEX, TEST, Arm, Coercion, Read, Region, RegionOp, Role, Write, around
@@ -28,6 +28,8 @@ _ROLES: dict[str, Role] = {
 _OP = Value(Stage.UNKNOWN, "op")
 _VALUES = container("tuple", [RUN_TIME], False)
 _IR_CLASSES = ("InsertionPoint", "Context", "Location", "loc_tracebacks")
+_BOUNDS = {"scf.for_": ("start", "stop", "step"), "scf.ForOp": ("lower_bound", "upper_bound", "step")}
+_VALUES_OF_OP = ((".results",), (".result",), (".inner_iter_args",), (".induction_variable",))
 _YIELDS = ("scf.YieldOp", "scf.yield_", "scf.ConditionOp", "scf.condition")
 
 
@@ -39,6 +41,7 @@ def dialect_member(name: str | None) -> str | None:
 
 
 def _by_position(values: ast.expr | None) -> dict[str, ast.expr]:
+    """The values of a list by their positions, or under "*" if it is not spelt out."""
     if isinstance(values, ast.List | ast.Tuple) and ast_utils.length(values) is not None:
         return {str(position): value for position, value in enumerate(values.elts)}
     return {"*": values} if values and not isinstance(values, ast.Constant) else {}
@@ -67,10 +70,8 @@ class BuilderProfile(Profile):
         dialect, _, op = member.partition(".")
         if member.lower().startswith(("arith.cmpi", "arith.cmpf")) and "Predicate" not in op:
             return Value(Stage.RUN, "i1")
-        makes_value = dialect in ("arith", "math", "index") or member.lower() in (
-            "memref.load",
-            "memref.loadop",
-        )
+        is_load = member.lower() in ("memref.load", "memref.loadop")
+        makes_value = is_load or dialect in ("arith", "math", "index")
         return RUN_TIME if makes_value and not re.search(r"^_|\.|Attr|Predicate|Flags|is_", op) else _OP
 
     def attribute(self, owner: Value, name: str) -> Value:
@@ -79,7 +80,7 @@ class BuilderProfile(Profile):
                 return _VALUES
             if name in ("result", "induction_variable"):
                 return owner if owner.stage is Stage.RUN else RUN_TIME
-        return COMPILE_TIME if owner == COMPILE_TIME else UNKNOWN
+        return super().attribute(owner, name)
 
     def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
         return joined((left, right))
@@ -94,17 +95,12 @@ class BuilderProfile(Profile):
             case "scf.IfOp" if condition := ast_utils.argument(call, 0, "cond"):
                 return RegionOp("if", call, (condition,), is_immediate=True)
             case "scf.ForOp" | "scf.for_" as maker:
-                keys = (
-                    ("start", "stop", "step")
-                    if maker == "scf.for_"
-                    else ("lower_bound", "upper_bound", "step")
-                )
-                bounds = tuple(filter(None, (ast_utils.argument(call, i, key) for i, key in enumerate(keys))))
-                return RegionOp(
-                    "for", call, bounds, _by_position(ast_utils.argument(call, 3, "iter_args")), True
-                )
+                bounds = (ast_utils.argument(call, i, key) for i, key in enumerate(_BOUNDS[maker]))
+                carried = _by_position(ast_utils.argument(call, 3, "iter_args"))
+                return RegionOp("for", call, tuple(filter(None, bounds)), carried, is_immediate=True)
             case "scf.WhileOp":
-                return RegionOp("while", call, (), _by_position(ast_utils.argument(call, 1, "inits")), True)
+                carried = _by_position(ast_utils.argument(call, 1, "inits"))
+                return RegionOp("while", call, (), carried, is_immediate=True)
         return None
 
     def _class_of(self, expression: ast.expr) -> str | None:
@@ -182,6 +178,7 @@ class BuilderProfile(Profile):
         return write.value.stage is not Stage.RUN
 
     def _operand_names(self, flow: Flow) -> set[str]:
+        """The names that are passed to ops as operands, and so hold IR values."""
         if self._operands is None:
             calls = (
                 call for call, (name, _) in flow.graph.calls.items() if _takes_values(dialect_member(name))
@@ -263,15 +260,13 @@ class BuilderProfile(Profile):
 
 
 def _result_count(region: Region) -> int | None:
+    """How many values each yield of a region must have, if that is known."""
     assert region.region_op
     if region.kind == "if":
-        types = ast_utils.argument(region.region_op.call, 1, "results_")
+        types = result_types(region.region_op.call)
         return ast_utils.length(types) if types else 0
-    return (
-        len(region.region_op.carried)
-        if region.kind == "for" and "*" not in region.region_op.carried
-        else None
-    )
+    carried = region.region_op.carried
+    return len(carried) if region.kind == "for" and "*" not in carried else None
 
 
 def _takes_values(member: str | None) -> bool:
@@ -284,9 +279,5 @@ def _takes_values(member: str | None) -> bool:
 
 
 def _may_reach_blocks(read: Read) -> bool:
-    return read.access[:1] not in (
-        (".results",),
-        (".result",),
-        (".inner_iter_args",),
-        (".induction_variable",),
-    )
+    """Whether a read of an op may get at its blocks, and not just at its values."""
+    return read.access[:1] not in _VALUES_OF_OP

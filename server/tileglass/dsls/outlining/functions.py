@@ -20,18 +20,18 @@ def rewritten_functions(
     innermost = module.remembered(_innermost_decorators)
     if not any(map(kind_of_decorator, set(innermost.values()))):
         return []
-    found: dict[Function | None, DslFunction] = {}
+    found: dict[Function, DslFunction] = {}
     for function in module.functions.values():
         if function in innermost and (kind := kind_of_decorator(innermost[function])):
             switch = ast_utils.keyword(function.node.decorator_list[-1], "preprocess")
             if switch is None or isinstance(switch, ast.Constant):
                 is_plain = switch is not None and not switch.value
                 found[function] = DslFunction(function, dsl, "plain" if is_plain else kind, kind == "kernel")
-        elif function.parent in found and found[function.parent].kind != "plain":
+        elif function.parent and function.parent in found and found[function.parent].kind != "plain":
             found[function] = DslFunction(function, dsl, "jit", False)
     if not found:
         return []
-    plain = _plain_helpers(module, project, set(filter(None, found)))
+    plain = _plain_helpers(module, project, set(found))
     return [*found.values(), *(DslFunction(function, dsl, "plain", False) for function in plain)]
 
 
@@ -65,6 +65,6 @@ def _plain_helpers(module: Module, project: Project, traced: set[Function]) -> I
 
 
 def _uses(function: Function, project: Project) -> list[tuple[str | None, bool]]:
-    """For each reference to a function in its file, the key of the function it is in, and if it is a call."""
+    """The references to a function in its file: the key of each one's function, and whether it is a call."""
     references = references_nearby(project, Symbol.of(function))
     return [(each.function.key if each.function else None, each.is_called) for each in references]

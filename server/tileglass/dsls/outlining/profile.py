@@ -52,8 +52,10 @@ NUMBERS = {
     "BFloat16": "bf16",
     "Boolean": "i1",
 }
+"""The type that each class of numbers stands for."""
 TENSOR = Value(Stage.UNKNOWN, "tensor")
 INDEX = Value(Stage.RUN, "i32")
+_ELEMENTWISE = ("ceil_div", "min", "max", "round_up")
 _NOT_CARRIED = ("object", "iterator", "function", "str", "NoneType")
 
 
@@ -106,10 +108,7 @@ class OutliningProfile(Profile):
         if own in NUMBERS:
             is_late = any(values[given].stage is Stage.RUN for given in call.args)
             return Value(Stage.RUN if is_late else Stage.UNKNOWN, NUMBERS[own])
-        if (
-            own in ("ceil_div", "min", "max", "round_up")
-            and joined(map(values.__getitem__, call.args)) == RUN_TIME
-        ):
+        if own in _ELEMENTWISE and joined(values[given] for given in call.args) == RUN_TIME:
             return RUN_TIME
         if own == "const_expr":
             return BOOL
@@ -127,11 +126,8 @@ class OutliningProfile(Profile):
     def arithmetic(self, operator: ast.operator, left: Value, right: Value) -> Value:
         kinds = left.number_kind, right.number_kind
         # Beside a tuple or a layout, an operator may mean anything.
-        stage = (
-            Stage.RUN
-            if Stage.RUN in (left.stage, right.stage) and TENSOR not in (left, right)
-            else Stage.UNKNOWN
-        )
+        is_late = Stage.RUN in (left.stage, right.stage) and TENSOR not in (left, right)
+        stage = Stage.RUN if is_late else Stage.UNKNOWN
         if None in kinds:
             is_quotient = isinstance(operator, ast.Div) and kinds[0] is not None
             return Value(stage, "f?" if "f" in kinds or is_quotient else None)
@@ -143,7 +139,9 @@ class OutliningProfile(Profile):
             and kinds[0] == kinds[1]
             and (types <= {"i32", "f32", "i64"} or left.type == right.type != "i1")
         )
-        return Value(stage, types.pop() if is_same else "f?" if "f" in kinds else "i?")
+        if is_same:
+            return Value(stage, types.pop())
+        return Value(stage, "f?" if "f" in kinds else "i?")
 
     def carried(self, value: Value, region: Region) -> Value:
         if value.type in CONTAINERS or value == TENSOR:
@@ -175,8 +173,9 @@ class OutliningProfile(Profile):
         return Stage.COMPILE if called_name(statement.test) in ("const_expr", "target_version") else Stage.RUN
 
     def condition(self, test: ast.expr) -> ast.expr:
-        is_marked = isinstance(test, ast.Call) and called_name(test) == "const_expr" and len(test.args) == 1
-        return test.args[0] if is_marked and isinstance(test, ast.Call) else test
+        if isinstance(test, ast.Call) and called_name(test) == "const_expr" and len(test.args) == 1:
+            return test.args[0]
+        return test
 
     def op_name(self, name: str) -> str | None:
         return f"dsl.{own}" if (own := self.own(name)) and own not in NUMBERS else None
@@ -209,8 +208,8 @@ class OutliningProfile(Profile):
         write, region, name = escape.write, escape.region, escape.write.name
         if region.region_op:
             return (
-                "the callback runs once, while tracing, whatever the condition. Return the value, "
-                "and assign the result"
+                "the callback runs once, while tracing, whatever the condition. "
+                "Return the value, and assign the result"
             )
         if (write.binder != "call" and not write.alias_of) or name in self.touched(flow, region):
             return (
@@ -238,10 +237,8 @@ class OutliningProfile(Profile):
         is_local = any(not write.access and write.binder != "other" for write in flow.writes_of[name])
         if region.region_op or name == "self" or not is_local:
             return None
-        before, stores = (
-            region.entry.get(name),
-            [w for w in flow.writes_of[name] if w.access and region.holds(w.arm)],
-        )
+        before = region.entry.get(name)
+        stores = [w for w in flow.writes_of[name] if w.access and region.holds(w.arm)]
         is_safe = _is_surely_bound(flow, before) and all(
             w.value.type not in _NOT_CARRIED for w in writes_behind(before) if w
         )
@@ -266,13 +263,9 @@ class OutliningProfile(Profile):
     def python_values(self, flow: Flow, region: Region) -> Iterable[Fault]:
         for phi in region.phis:
             before = region.entry.get(phi.name)
-            if (
-                before
-                and before.value.type == "NoneType"
-                and not phi.is_loop_header
-                and self.checks_type(flow, phi)
-                and (write := _first_value(region, phi))
-            ):
+            if before is None or before.value.type != "NoneType" or phi.is_loop_header:
+                continue
+            if self.checks_type(flow, phi) and (write := _first_value(region, phi)):
                 message = (
                     f"`{phi.name}` is `None` before this run-time `{region.kind}`, "
                     f"and {self.title} cannot carry a name from `None` to a value. "
@@ -284,12 +277,12 @@ class OutliningProfile(Profile):
                 yield Fault(write.target, message, related, self._for_none(flow, region, before, write))
 
     def _for_none(self, flow: Flow, region: Region, before: Write | Phi, write: Write) -> Fix | None:
+        """The fix for a name that is None `before` a region, and that a `write` in it gives a value."""
         if region.test.stage is Stage.COMPILE:
             return self.at_compile_time(flow, region)
         if isinstance(before, Write) and before.expression and (zero := self.zero(flow, write)):
-            return Fix(
-                f"Start `{write.name}` as `{zero}`", (Edit(flow.text.span(before.expression), zero),), False
-            )
+            edit = Edit(flow.text.span(before.expression), zero)
+            return Fix(f"Start `{write.name}` as `{zero}`", (edit,), safe=False)
         return None
 
     def checks_type(self, flow: Flow, phi: Phi) -> bool:
@@ -314,10 +307,9 @@ class OutliningProfile(Profile):
         return f"`{own}` needs a Python value. {advice[own]}" if own in advice else None
 
     def access(self, flow: Flow, node: ast.expr) -> tuple[ast.expr, bool] | None:
-        is_load = (
-            isinstance(node, ast.Subscript) and flow.value(node.value) == TENSOR and self.kind != "plain"
-        )
-        return (node.slice, False) if is_load and isinstance(node, ast.Subscript) else None
+        if isinstance(node, ast.Subscript) and flow.value(node.value) == TENSOR and self.kind != "plain":
+            return node.slice, False
+        return None
 
     def at_compile_time(self, flow: Flow, region: Region) -> Fix | None:
         """Wraps a test in `const_expr`. It is safe if the test is surely a Python value."""
@@ -352,6 +344,8 @@ def _surely_runs(flow: Flow, loop: Region) -> bool:
 
 
 def _first_value(region: Region, phi: Phi) -> Write | None:
+    """The first assignment directly in a region that surely gives a name something other than None."""
+
     def is_value(write: Write) -> bool:
         arm = native_around(write.arm)
         is_known = write.value != UNKNOWN or isinstance(write.expression, ast.BinOp | ast.Subscript)

@@ -1,4 +1,4 @@
-"""Which names a rewriter takes to be in scope at each region. It goes by syntax alone."""
+"""Finds the names that a rewriter takes to be in scope at each region. It goes by syntax alone."""
 
 from __future__ import annotations
 
@@ -12,15 +12,14 @@ from tileglass.syntax import ast_utils
 
 @immutable
 class ScopeRules:
-    """How one rewriter scopes names.
-
-    It says whether nested unpacking binds, whether a statement `opens` a scope, and whether a loop's target
-    `counts` as bound.
-    """
+    """How one rewriter scopes names."""
 
     unpacks_deeply: bool
+    """Whether the inner names of `a, (b, c) = ...` count as bound."""
     opens: Callable[[ast.stmt, Region | None], bool]
-    counts: Callable[[Region | None], bool]
+    """Whether the names that a statement's blocks bind end with those blocks."""
+    binds_python_loop_targets: bool
+    """Whether the target of a loop that stays Python's counts as bound, as that of a native one does."""
 
 
 class Scopes:
@@ -64,7 +63,7 @@ class Scopes:
                 targets = [statement.target]
             case ast.Nonlocal() | ast.Global():
                 targets = [ast.Name(name) for name in statement.names]
-            case ast.For() if not self._rules.counts(region):
+            case ast.For() if not (self._rules.binds_python_loop_targets or (region and region.is_native)):
                 targets = []
             case _:
                 targets = ast_utils.targets(statement)

@@ -15,14 +15,9 @@ def check(flow: Flow) -> Iterator[Fault]:
     assert isinstance(flow.profile, OutliningProfile)
     for phi in flow.graph.phis:
         region, before = phi.region, phi.region.entry.get(phi.name)
-        if (
-            region.is_native
-            and not phi.is_loop_header
-            and before
-            and not has_ended(before)
-            and not flow.profile.in_scope(flow, region, phi.name)
-            and None not in writes_behind(before)
-        ):
+        if not region.is_native or phi.is_loop_header or before is None or has_ended(before):
+            continue
+        if not flow.profile.in_scope(flow, region, phi.name) and None not in writes_behind(before):
             yield from _read_too_early(flow, region, phi)
 
 

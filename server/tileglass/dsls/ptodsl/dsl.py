@@ -1,4 +1,4 @@
-"""Finds the functions that PTODSL traces."""
+"""Presents PTODSL to the other layers, and finds the functions that it traces."""
 
 from __future__ import annotations
 
@@ -45,8 +45,8 @@ class PtoDsl:
     replay: Replay | None = None
     stages: Mapping[str, IrStage] = {"source": FRONT_END}
     how_to_get = (
-        "it comes with the release wheels of PTOAS on GitHub and not from PyPI; name its interpreter with "
-        "the `python` setting"
+        "it comes with the release wheels of PTOAS on GitHub and not from PyPI; "
+        "name its interpreter with the `python` setting"
     )
 
     @property
@@ -70,9 +70,8 @@ class PtoDsl:
             name, decorator = next(((n, d) for n, d in function.decorators if n in _DECORATORS), (None, None))
             if decorator:
                 if ast_utils.keyword(decorator, "source") is None:
-                    is_entry = (
-                        name == f"{PTO}jit" and _flag(ast_utils.keyword(decorator, "entry")) is not False
-                    )
+                    may_be_entry = _flag(ast_utils.keyword(decorator, "entry")) is not False
+                    is_entry = name == f"{PTO}jit" and may_be_entry
                     found[function] = DslFunction(function, self, _kind(decorator), is_entry)
             elif function.parent in found:
                 found[function] = DslFunction(function, self, found[function.parent].kind, False)

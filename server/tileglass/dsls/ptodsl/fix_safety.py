@@ -9,6 +9,7 @@ from tileglass.flow.graph import Region, writes_behind
 from tileglass.flow.profile import Flow
 from tileglass.flow.values import Stage, Value
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.occurrences import is_shared_by_declaration
 
 
 def can_be_yielded(values: Sequence[Value]) -> bool:
@@ -30,18 +31,13 @@ def is_safe_to_yield(flow: Flow, region: Region, name: str) -> bool:
     writes = [write for phi in region.phis if phi.name == name for write in writes_behind(phi) if write]
     return (
         can_be_yielded([write.value for write in writes])
-        and not _is_shared(flow.function.node, name)
+        and not is_shared_by_declaration(flow.function.node, name)
         and not any(_hides_write(flow, statement, name) for statement in _inside(region))
     )
 
 
 def _inside(region: Region) -> list[ast.stmt]:
     return [statement for arm in region.arms for statement in ast_utils.statements(arm.body)]
-
-
-def _is_shared(function: ast.FunctionDef, name: str) -> bool:
-    """Whether another function can rebind the name, at calls that may not all be seen."""
-    return any(isinstance(n, ast.Nonlocal | ast.Global) and name in n.names for n in ast_utils.walk(function))
 
 
 def _hides_write(flow: Flow, statement: ast.stmt, name: str) -> bool:

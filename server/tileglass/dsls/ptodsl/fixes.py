@@ -17,6 +17,7 @@ from tileglass.flow.graph import Arm, Phi, Region, SsaValue, Write, sources_behi
 from tileglass.flow.profile import Flow
 from tileglass.flow.values import Stage
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.occurrences import identifiers
 from tileglass.syntax.editing.rewrite import NoFix, Rewrite, unused_name
 
 _HANDLE_MEMBERS = {"get", "assign", "then_", "else_", "iv", "update", "final", "condition"}
@@ -43,8 +44,9 @@ def yield_fix(flow: Flow, escape: Escape) -> Fix | None:
     except NoFix:
         return None
     names = ", ".join(f"`{name}`" for name in mender.names)
-    verb = "Yield" if escape.region.kind == "if" else "Carry"
-    title = f"{verb} {names} {'from the `if`' if escape.region.kind == 'if' else 'through the loop'}"
+    title = (
+        f"Yield {names} from the `if`" if escape.region.kind == "if" else f"Carry {names} through the loop"
+    )
     if mender.chosen_types:
         title += f", as {' and '.join(sorted(mender.chosen_types))}"
     return Fix(title, mender.rewrite.edits(), safe=mender.is_safe and not mender.chosen_types)
@@ -65,7 +67,7 @@ class _Mender:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._text = flow.text
-        self._taken = ast_utils.names_in(flow.function.node) | flow.function.scope.arguments
+        self._taken = identifiers(flow.function.node)
         self.rewrite = Rewrite(flow.text, flow.function.node)
         self.names: dict[str, None] = {}
         self.chosen_types: set[str] = set()
@@ -79,11 +81,8 @@ class _Mender:
         assert isinstance(node, ast.With)
         if not all(self.rewrite.stands_alone(arm.body) for arm in region.arms):
             raise NoFix
-        names = list(
-            dict.fromkeys(
-                e.write.name for e in sorted(escapes, key=lambda e: self._text.span(e.write.target))
-            )
-        )
+        in_order = sorted(escapes, key=lambda escape: self._text.span(escape.write.target))
+        names = list(dict.fromkeys(escape.write.name for escape in in_order))
         self.names.update(dict.fromkeys(names))
         self.is_safe &= all(is_safe_to_yield(self._flow, region, name) for name in names)
         if region.kind == "if":
@@ -97,7 +96,7 @@ class _Mender:
         return fresh
 
     def _handle(self, region: Region) -> str:
-        """Renames the handle if a region inside reuses its name, as nested `as br` often do."""
+        """The name of a region's handle, which gets a new one if a nested `as br` reuses it."""
         handle = region.handle
         if handle is None:
             raise NoFix
@@ -159,10 +158,7 @@ class _Mender:
         return self._constant(expression, "f32" if "float" in literals else "i32")
 
     def _constant(self, expression: str, dtype: str) -> str:
-        modules = (
-            name for name in sorted(self._taken) if self._flow.names.qualified(ast.Name(name)) == "ptodsl.pto"
-        )
-        if (pto := next(modules, None)) is None:
+        if (pto := self._flow.names.spelling("ptodsl.pto")) is None:
             raise NoFix
         self.chosen_types.add(f"`{dtype}`")
         return f"{pto}.const({expression}, dtype={pto}.{dtype})"
@@ -312,9 +308,8 @@ class _Mender:
         opening, initial, updates, results = [], [], [], []
         for name in names:
             # The initial value is read where the loop is made, which may be before the `with`.
-            if (before := self._before(region, name)) is None or not self._is_current(
-                region_op.call, node, before
-            ):
+            before = self._before(region, name)
+            if before is None or not self._is_current(region_op.call, node, before):
                 raise NoFix
             self._check_order([body], [call], name)
             key, is_carried = self._key(name, [region_op.call, call], set(region_op.carried))

@@ -29,7 +29,7 @@ def _own_stores(statement: ast.stmt) -> frozenset[str]:
 
 
 class _Liveness:
-    """Each statement is summed up once, as the names that it reads first and those that it overwrites."""
+    """The analysis of one function, which sums up what each statement reads first and overwrites."""
 
     def __init__(self) -> None:
         self.after: dict[ast.stmt, frozenset[str]] = {}
@@ -39,9 +39,7 @@ class _Liveness:
         for statement in reversed(body):
             self.after[statement] = inner = live
             reads, overwritten = self._effect(statement)
-            if isinstance(statement, ast.While) or (
-                isinstance(statement, ast.For) and not _is_static(statement)
-            ):
+            if isinstance(statement, ast.While | ast.For) and not _is_static(statement):
                 inner = live | reads | self._of_block(statement.body)[0]
             if not isinstance(statement, ast_utils.Definition):
                 for block in ast_utils.blocks(statement):
@@ -80,5 +78,6 @@ class _Liveness:
         return _loads(node) | (own if isinstance(node, ast.AugAssign) else frozenset()), own
 
 
-def _is_static(loop: ast.For) -> bool:
-    return (ast_utils.dotted(ast_utils.callee(loop.iter)) or [""])[-1] == "static_range"
+def _is_static(loop: ast.For | ast.While) -> bool:
+    parts = ast_utils.dotted(ast_utils.callee(loop.iter)) if isinstance(loop, ast.For) else None
+    return parts is not None and parts[-1] == "static_range"

@@ -230,8 +230,9 @@ class PtoProfile(Profile):
             if ((is_untyped and inside) or is_none) and phi in flow.needs and not phi.ended:
                 write = (inside or literals)[0]
                 message = (
-                    f"`{phi.name}` is a Python constant here, and {self.title} needs a typed value to carry "
-                    f"it through a run-time `{region.kind}`. Use `pto.const(..., dtype=...)`"
+                    f"`{phi.name}` is a Python constant here, "
+                    f"and {self.title} needs a typed value to carry it through a run-time `{region.kind}`. "
+                    "Use `pto.const(..., dtype=...)`"
                 )
                 yield Fault(write.target, message, ((region.node, "the compiler points here"),))
 

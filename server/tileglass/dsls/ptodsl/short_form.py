@@ -22,8 +22,9 @@ def short_forms(flow: Flow) -> Iterator[Fault]:
         outer = [arm.region for arm in around(region.parent) if arm.region.is_native]
         if outer and outer[-1].entry.get(name) is None:
             message = (
-                f"in a run-time `{outer[0].kind}`, {flow.profile.title} takes `{name}` for a name that it "
-                "has to carry, and fails since it is not bound yet. Use two nested `with` statements"
+                f"in a run-time `{outer[0].kind}`, "
+                f"{flow.profile.title} takes `{name}` for a name that it has to carry, "
+                "and fails since it is not bound yet. Use two nested `with` statements"
             )
             yield Fault(node, message, fix=_split(flow, region))
 

@@ -59,12 +59,9 @@ def _of_typed_launch(document: Document, text: Text) -> Iterator[tuple[Span, str
     if launch is None:
         return
     for argument, name in zip(launch.call.arguments, launch.landing, strict=True):
-        if (
-            argument.span
-            and name
-            and not argument.keyword
-            and not _is_named_like(text.between(argument.span), name)
-        ):
+        if argument.keyword or argument.span is None or name is None:
+            continue
+        if not _is_named_like(text.between(argument.span), name):
             yield argument.span.start, name
 
 

@@ -23,7 +23,7 @@ _LAST_WORD = re.compile(r"\w*$")
 
 @immutable
 class Completion:
-    """One offer. `text` takes the place of `span`, which is what has been typed of it."""
+    """One offer of completion. `text` takes the place of `span`, which is what has been typed of it."""
 
     text: str
     span: Span
@@ -52,6 +52,8 @@ def completions(document: Document, text: Text, line: int, column: int) -> list[
 
 
 def _in_comment(document: Document, text: Text, line: int, before: str) -> Iterable[Completion]:
+    """The offers in a `# tileglass:` comment, of which the text `before` the cursor has been typed."""
+
     def typed(word: str) -> Span:
         return Span(line, len(before) - len(word), line, len(before))
 

@@ -9,7 +9,7 @@ from tileglass.ide.launches.typed_launch import TypedLaunch
 
 @immutable
 class SignatureHelp:
-    """A signature on one line. `spans` has the offsets in `label` of each of `parameters`."""
+    """A signature on one line. `spans` says where each of the `parameters` is in `label`."""
 
     label: str
     parameters: list[Parameter]
@@ -24,7 +24,10 @@ def signature_help(launch: TypedLaunch) -> SignatureHelp:
     parameters = [*signature.parameters, *signature.options]
     label, spans = f"{signature.name}(", []
     for index, parameter in enumerate(parameters):
-        label += ", " * bool(index) + "*, " * (index == len(signature.parameters))
+        if index:
+            label += ", "
+        if index == len(signature.parameters):
+            label += "*, "
         spans.append((len(label), len(label) + len(parameter.label)))
         label += parameter.label
     names, active = [each.name for each in parameters], launch.landing[launch.call.active]

@@ -15,7 +15,7 @@ from tileglass.base.immutable import immutable
 from tileglass.flow.graph import TEST, Arm, Region, RegionOp, Role
 from tileglass.flow.profile import Flow
 from tileglass.flow.values import CONTAINERS, UNKNOWN, Stage
-from tileglass.ir.model.ops import OPAQUE, Operand, OpWriter, Ssa, Static, quoted
+from tileglass.ir.model.ops import OPAQUE, Operand, OpWriter, Ssa, Static, natural_type, quoted
 from tileglass.ir.model.values import Handle, Places, Values, belongs_to, label, type_of
 from tileglass.syntax import ast_utils
 from tileglass.worker.protocol import ModelBlock, ModelJob
@@ -47,6 +47,7 @@ class _Branching:
     shares: bool
     handle: Handle = field(default_factory=Handle)
     arms: dict[Role, tuple[ModelBlock, Places, Places]] = field(default_factory=dict)
+    """Each arm so far: its block, the places at its end, and what it has yielded by hand."""
 
 
 class _Lowering:
@@ -119,6 +120,7 @@ class _Lowering:
                 self._native_loop(region, node)
 
     def _is_region(self, region: Region) -> bool:
+        """Whether control flow becomes an op. If its stage is unknown, only the one in focus does."""
         return region.stage is Stage.RUN or (region.stage is Stage.UNKNOWN and region is self._focus)
 
     def _native_if(self, region: Region, node: ast.If) -> None:
@@ -188,11 +190,7 @@ class _Lowering:
         if (branching := self._branchings.get(arm.region)) is None:
             return
         # Code may enter a block again, and goes on where it left off.
-        block, places, yielded = branching.arms.get(arm.role) or (
-            self._writer.block()[0],
-            branching.before,
-            {},
-        )
+        block, places, yielded = self._arm_so_far(branching, arm.role)
         if not branching.shares:
             self._values.places = dict(places)
         branching.handle.yielded = yielded
@@ -203,17 +201,19 @@ class _Lowering:
                 self._block(arm.body)
         branching.arms[arm.role] = block, dict(self._values.places), branching.handle.yielded
 
+    def _arm_so_far(self, branching: _Branching, role: Role) -> tuple[ModelBlock, Places, Places]:
+        return branching.arms.get(role) or (self._writer.block()[0], branching.before, {})
+
     def _finish_if(self, region: Region) -> None:
+        """Ends both arms with their yields, and appends the `scf.if` around them."""
         writer, branching = self._writer, self._branchings[region]
-        roles: tuple[Role, Role] = ("then", "else")
-        arms = [branching.arms.get(role) or (writer.block()[0], branching.before, {}) for role in roles]
+        arms = self._arm_so_far(branching, "then"), self._arm_so_far(branching, "else")
         (then, then_places, then_yields), (otherwise, else_places, else_yields) = arms
         by_hand = [key for key in then_yields if key in else_yields]
         changed = [] if branching.shares else self._needed(region, [*then_places.keys() & else_places.keys()])
         changed = [p for p in changed if any(a[1][p] != branching.before.get(p) for a in arms)]
-        pairs = [(then_yields[k], else_yields[k]) for k in by_hand] + [
-            (then_places[p], else_places[p]) for p in changed
-        ]
+        pairs = [(then_yields[key], else_yields[key]) for key in by_hand]
+        pairs += [(then_places[place], else_places[place]) for place in changed]
         kinds = [_common_type(pair) for pair in pairs]
         writer.line = region.node.lineno
         for side, block in enumerate((then, otherwise)):
@@ -233,6 +233,7 @@ class _Lowering:
             self._values.places = branching.before | dict(zip(changed, results[len(by_hand) :], strict=True))
 
     def _needed(self, region: Region, places: list[str]) -> list[str]:
+        """Those of some places that a region has to yield."""
         names = {phi.name for phi in region.phis if phi in self._flow.needs and not phi.ended}
         if region.is_native and not self._meant:
             names -= {e.write.name for e in self._flow.escapes_from(region) if not e.write.access}
@@ -257,6 +258,7 @@ class _Lowering:
             self._for(region, _bounds(bounds or [node.iter]), node.target, {})
 
     def _carried(self, region: Region) -> dict[str, Ssa]:
+        """The initial value of each place that a loop carries without being told to."""
         self._preload(region)
         places = self._values.places
         if region.region_op and not self._meant:
@@ -318,13 +320,17 @@ class _Lowering:
             handle.members, handle.yielded = dict(zip(initial, arguments, strict=False)), {}
             values.places |= dict(zip(carried, arguments[len(initial) :], strict=True))
             with self._inside(block, handle):
-                for arm in (arm for arm in region.arms if arm.role == role):
-                    values.places |= _block_arguments(arm, arguments[: len(initial)])
-                    self._block(arm.body)
+                for arm in region.arms:
+                    if arm.role == role:
+                        values.places |= _block_arguments(arm, arguments[: len(initial)])
+                        self._block(arm.body)
                 ends = [handle.yielded.get(key, handle.members[key]) for key in initial] + self._ends(carried)
                 typed = [writer.typed(end, start.type) for end, start in zip(ends, starts, strict=True)]
-                test = [writer.typed(handle.yielded.get(TEST, Static("?")), "i1")] if role == "test" else []
-                writer.op("scf.condition" if test else "scf.yield", [*test, *typed])
+                if role == "test":
+                    test = writer.typed(handle.yielded.get(TEST, Static("?")), "i1")
+                    writer.op("scf.condition", [test, *typed])
+                else:
+                    writer.op("scf.yield", typed)
             blocks.append(block)
         writer.line = region.node.lineno
         results = writer.op("scf.while", starts, declared, blocks)
@@ -378,7 +384,8 @@ def _block_arguments(arm: Arm, values: Sequence[Ssa]) -> Places:
 
 
 def _common_type(pair: tuple[Operand, Operand]) -> str:
+    """The type of a result of an `if`, given what its two arms yield."""
     if kinds := [side.type for side in pair if isinstance(side, Ssa)]:
         return next((kind for kind in kinds if kind != OPAQUE), OPAQUE)
-    numbers = [side.number for side in pair if isinstance(side, Static)]
-    return OPAQUE if None in numbers else "f32" if any(isinstance(n, float) for n in numbers) else "i32"
+    natural = {natural_type(side) for side in pair if isinstance(side, Static)}
+    return next(kind for kind in (OPAQUE, "f32", "i32") if kind in natural)

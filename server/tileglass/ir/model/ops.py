@@ -12,6 +12,7 @@ from tileglass.base.immutable import immutable
 from tileglass.worker.protocol import ModelBlock
 
 OPAQUE = "!py.value"
+"""The type of every value that is not known to be a scalar."""
 _ARITHMETIC = {
     ast.Add: ("addi", "addf"), ast.Sub: ("subi", "subf"), ast.Mult: ("muli", "mulf"), ast.Div: (None, "divf"),
     ast.BitAnd: ("andi", None), ast.BitOr: ("ori", None), ast.BitXor: ("xori", None),
@@ -75,14 +76,11 @@ class OpWriter:
     def block(self, arguments: Sequence[tuple[str, str]] = ()) -> tuple[ModelBlock, list[Ssa]]:
         """A new block and its arguments, which like results are given as (type, name)."""
         declared = [(next(self._numbers), kind, self._unique(name)) for kind, name in arguments]
-        return {"order": next(self._numbers), "arguments": declared, "ops": []}, [
-            Ssa(number, kind) for number, kind, _ in declared
-        ]
+        values = [Ssa(number, kind) for number, kind, _ in declared]
+        return {"order": next(self._numbers), "arguments": declared, "ops": []}, values
 
     def _unique(self, name: str) -> str:
-        """A name that no other value has. One reused in sibling regions would hide a use of the wrong
-        value.
-        """
+        """A name that no other value has. To reuse one in sibling regions would hide a wrong use."""
         self._uses[name] += 1
         return f"{name}_{self._uses[name] - 1}" if name and self._uses[name] > 1 else name
 
@@ -154,9 +152,8 @@ class OpWriter:
         """Appends an operator: from `arith` where the types allow, and otherwise an opaque one."""
         kinds = {side.type for side in (left, right) if isinstance(side, Ssa)}
         kind = kinds.pop() if len(kinds) == 1 else OPAQUE
-        if not _is_float(kind) and any(
-            isinstance(s, Static) and isinstance(s.number, float) for s in (left, right)
-        ):
+        has_float = any(isinstance(side, Static) and isinstance(side.number, float) for side in (left, right))
+        if has_float and not _is_float(kind):
             kind = OPAQUE
         is_float = _is_float(kind)
         operands = [self.typed(side, kind if kind != OPAQUE else None) for side in (left, right)]

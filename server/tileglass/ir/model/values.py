@@ -59,9 +59,8 @@ class Values:
         if found := self.leaked.get(spelling) or self.places.get(spelling):
             return found
         if (result := self._flow.profile.result(node)) and (handle := self.handles.get(result[0].id)):
-            return (handle.index if result[1] == INDEX else handle.members.get(result[1] or "0")) or Static(
-                spelling
-            )
+            member = handle.index if result[1] == INDEX else handle.members.get(result[1] or "0")
+            return member or Static(spelling)
         match node:
             case ast.Attribute(owner, "result"):
                 return self.value(owner, name)
@@ -77,27 +76,25 @@ class Values:
                     return writer.binary(operator, *sides, name)
                 return Static(spelling)
         if isinstance(node, ast.Name):
-            parts = [
-                value for place, value in (self.places | self.leaked).items() if belongs_to(place, node.id)
-            ]
+            held = (self.places | self.leaked).items()
+            op, parts = "py.tuple", [value for place, value in held if belongs_to(place, node.id)]
         else:
+            op = f"py.{type(node).__name__.lower()}"
             parts = [self.value(child) for child in ast_utils.children(node) if isinstance(child, ast.expr)]
         if not any(isinstance(part, Ssa) for part in parts):
             return Static(spelling)
-        return writer.opaque(
-            f"py.{'tuple' if isinstance(node, ast.Name) else type(node).__name__.lower()}", parts, None, name
-        )
+        return writer.opaque(op, parts, None, name)
 
     def call(self, node: ast.Call, name: str | None) -> Operand | None:
         """Lowers a call. With no `name`, the result is not used."""
         writer = self._writer
         if self._flow.profile.emits_elsewhere(node, self._flow.defined):
             return None
-        if (yielded := self._flow.profile.yielded(node)) and (
-            handle := self.handles.get(yielded[0].id) if yielded[0] else self.innermost
-        ):
-            handle.yielded |= {key: self.value(given) for key, given in yielded[1].items()}
-            return None
+        if yielded := self._flow.profile.yielded(node):
+            handle = self.handles.get(yielded[0].id) if yielded[0] else self.innermost
+            if handle:
+                handle.yielded |= {key: self.value(given) for key, given in yielded[1].items()}
+                return None
         known = self._flow.graph.values.get(node)
         qualified = self._flow.names.qualified(node.func)
         op = self._flow.profile.op_name(qualified) if qualified else None
@@ -108,9 +105,8 @@ class Values:
         kind = type_of(self._flow, known)
         if op == "arith.constant" and operands:
             return writer.typed(operands[0], kind, name or "")
-        attributes = (
-            {} if op else {"callee": quoted(getattr(node.func, "attr", None) or ast.unparse(node.func))}
-        )
+        callee = node.func.attr if isinstance(node.func, ast.Attribute) else ast.unparse(node.func)
+        attributes = {} if op else {"callee": quoted(callee)}
         values = [writer.typed(o) for o in operands if isinstance(o, Ssa) or o.number is not None]
         if name is None:
             writer.op(op or "py.call", values, (), (), **attributes)
@@ -125,6 +121,7 @@ class Values:
     def _evaluate(
         self, target: ast.expr, given: ast.expr, annotation: ast.expr | None
     ) -> list[tuple[ast.expr, Places]]:
+        """Each single target of an assignment with its new places. None is bound yet, as a swap needs."""
         if not isinstance(target, ast.Tuple | ast.List):
             return [(target, self._parts(ast.unparse(target), given, annotation))]
         if isinstance(given, ast.Tuple | ast.List) and len(given.elts) == len(target.elts):
@@ -141,6 +138,7 @@ class Values:
         return [(ast.Name(n), {n: self._writer.opaque("py.unpack", [whole], None, n)}) for n in names]
 
     def _parts(self, place: str, given: ast.expr, annotation: ast.expr | None) -> Places:
+        """Lowers what is assigned to a place. A tuple that is spelt out gives a place for each element."""
         if isinstance(given, ast.Tuple | ast.List) and given.elts:
             inner = (
                 self._parts(f"{place}[{i}]", element, annotation) for i, element in enumerate(given.elts)
@@ -150,11 +148,8 @@ class Values:
         value = self.value(given, name)
         if isinstance(value, Static) and value.number is not None:
             held = self._flow.profile.assigned(literal(value.number), annotation)
-            value = (
-                self._writer.typed(value, type_of(self._flow, held), name)
-                if held.stage is Stage.RUN
-                else value
-            )
+            if held.stage is Stage.RUN:
+                value = self._writer.typed(value, type_of(self._flow, held), name)
         return {place: value}
 
     def _bind(self, target: ast.expr, parts: Places) -> None:
@@ -168,10 +163,12 @@ class Values:
             self._writer.op("py.store", [self._writer.typed(value) for value in (owner, *parts.values())])
             return
         self.handles.pop(spelling, None)
-        self.leaked = {place: v for place, v in self.leaked.items() if not belongs_to(place, spelling)}
-        self.places = {
-            place: v for place, v in self.places.items() if not belongs_to(place, spelling)
-        } | parts
+        self.leaked = _without(self.leaked, spelling)
+        self.places = _without(self.places, spelling) | parts
+
+
+def _without(places: Places, name: str) -> Places:
+    return {place: value for place, value in places.items() if not belongs_to(place, name)}
 
 
 def label(place: str) -> str:

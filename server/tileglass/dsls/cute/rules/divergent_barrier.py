@@ -23,7 +23,7 @@ _WARP_SIZE = 32
 
 
 class _Varies(IntEnum):
-    """Between which threads of a block a value is known to differ."""
+    """How finely a value is known to differ among the threads of a block."""
 
     UNKNOWN = 0
     BY_WARP = 1
@@ -48,9 +48,8 @@ def check(flow: Flow) -> Iterator[Fault]:
             elsewhere = (other.arm for _, other in barriers if arm not in around(other.arm))
             if not any(_is_under_thread_test(flow, other) for other in elsewhere):
                 is_barrier_itself = _is_block_wide(flow.callee(call), call)
-                yield _fault(
-                    call, header, _move_out(flow, site.statement, header) if is_barrier_itself else None
-                )
+                fix = _move_out(flow, site.statement, header) if is_barrier_itself else None
+                yield _fault(call, header, fix)
             break
 
 
@@ -73,6 +72,7 @@ def _waits_for_block(flow: Flow, name: str | None, call: ast.Call, arm: Arm | No
 
 
 def _helper_always_waits(context: QueryContext, parts: tuple[str, ...]) -> bool:
+    """Whether the helper of a dotted name has a barrier for the whole block that nothing skips."""
     if len(parts) == 2 and parts[0] == "self":
         owner = own_class(context, None)
         found = owner.method(parts[1]) if owner else None
@@ -167,6 +167,7 @@ def _is_id(flow: Flow, node: ast.expr, function: str) -> bool:
 
 
 def _variation(flow: Flow, node: ast.expr, depth: int = 0) -> _Varies:
+    """Between which threads of a block an expression is known to differ."""
     node = flow.defined(node)
     if _is_id(flow, node, "thread_idx") or flow.callee(node) == f"{_ARCH}lane_idx":
         return _Varies.BY_THREAD

@@ -69,10 +69,8 @@ def block_too_large(file: HostFile) -> Iterator[LaunchFault]:
         if given is None or not _is_launch(expression) or is_expected_to_fail(expression):
             continue
         sizes = [size or 1 for size in block_of(expression)]
-        if math.prod(sizes) > _MOST_THREADS:
-            yield LaunchFault(
-                given, f"this block has {math.prod(sizes)} threads, and the limit is {_MOST_THREADS}"
-            )
+        if (threads := math.prod(sizes)) > _MOST_THREADS:
+            yield LaunchFault(given, f"this block has {threads} threads, and the limit is {_MOST_THREADS}")
         elif len(sizes) == 3 and sizes[2] > _MOST_ALONG_Z:
             yield LaunchFault(
                 given, f"this block has {sizes[2]} threads along z, and the limit is {_MOST_ALONG_Z}"
