@@ -36,9 +36,10 @@ class Pass:
     number: int
     name: str
     pipeline: str
-    before: str
-    after: str | None
-    generic: tuple[str, str] | None = None
+    # `asyncio.run` takes the `repr` of its result, and the IR runs to megabytes.
+    before: str = field(repr=False)
+    after: str | None = field(repr=False)
+    generic: tuple[str, str] | None = field(default=None, repr=False)
     """The IR before and after in generic form, if it changed and both could be printed so."""
     status: PassStatus = PassStatus.OK
     notes: list[str] = field(default_factory=list)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import difflib
 import json
 from pathlib import Path
@@ -14,7 +15,8 @@ from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.pass_runs import Pass, PassRun, pipeline_passes
-from tileglass.check.files import is_ir_file, read_ir
+from tileglass.builds.worker_process import Unavailable
+from tileglass.check.files import is_ir_file, read_ir, read_kernels
 from tileglass.check.ir_files import compiler_of, ir_finding, mlir_python
 from tileglass.check.passes import annotated, changing, passes_of, reproducer, sides, write_new
 from tileglass.cli.notes import note
@@ -22,6 +24,7 @@ from tileglass.cli.places import chosen_kernels, open_kernels, split_place
 from tileglass.cli.text_format import render_finding, styled
 from tileglass.config.context import Context, context_for, folder_of
 from tileglass.config.settings import Settings, valid_project_settings
+from tileglass.dsls.registry import DSLS
 from tileglass.ir.listings.mlir_tokens import spellings_of
 from tileglass.ir.pass_notes import Lines
 from tileglass.launches.results import Depth
@@ -103,6 +106,7 @@ async def _of_ir(
 async def _of_kernel(
     path: Path, line: int | None, options: PassOptions, context: Context, builder: Builder
 ) -> _Subject:
+    await _start_compilers(path, context, builder)
     file = open_kernels(path, options.settings)
     kernels = chosen_kernels(file, options.kernel, line)
     if len(kernels) != 1:
@@ -121,6 +125,18 @@ async def _of_kernel(
     statement = file.snapshot.module.statement_at(line) if line else None
     first = statement.lineno if statement and statement is not dsl_function.function.node else None
     return _Subject(dsl_function.function.name, found.run, found.lines, first, plan.script(found.build))
+
+
+async def _start_compilers(path: Path, context: Context, builder: Builder) -> None:
+    """Starts the compilers that a file is likely to need, so that they load while it is analysed."""
+    source, _ = read_kernels(path) or ("", "")
+    for dsl in DSLS:
+        compiler = dsl.compiler
+        is_likely = compiler and compiler.pass_tool and dsl.import_name in source
+        if compiler and is_likely and (python := context.python(compiler.package)):
+            with contextlib.suppress(Unavailable):
+                builder.workers.get(python, compiler.name, compiler.package)
+    await asyncio.sleep(0)  # A worker's task starts its process in its first step.
 
 
 def _print_list(subject: _Subject, listed: list[Pass]) -> None:
