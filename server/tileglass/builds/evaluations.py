@@ -8,7 +8,6 @@ import json
 import logging
 import math
 import sys
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,7 +20,6 @@ from tileglass.launches.results import Build, Depth, EvaluableIr, EvaluatedLaunc
 from tileglass.project.dependencies import Dependencies
 from tileglass.worker.protocol import EVALUABLE
 
-_REMEMBERED = 1024
 _log = logging.getLogger(__name__)
 
 
@@ -33,7 +31,7 @@ async def evaluated(builder: Builder, request: Request, build: Build) -> Build:
     launches = request.plan.launch_facts(build)
     digest = hashlib.sha256(json.dumps([ir.text, ir.parameters]).encode()).hexdigest()
     keys = [hashlib.sha256(json.dumps([digest, facts]).encode()).hexdigest() for facts in launches]
-    found = {key: kept for key in keys if (kept := _kept(builder, key)) is not None}
+    found = {key: kept for key in keys if (kept := builder.disk.get(key)) is not None}
     missing = {key: facts for key, facts in zip(keys, launches, strict=True) if key not in found}
     if missing:
         results = await _evaluate(builder, request, ir, list(missing.values()))
@@ -44,7 +42,6 @@ async def evaluated(builder: Builder, request: Request, build: Build) -> Build:
         else:
             for key, evaluation in zip(missing, results, strict=True):
                 found[key] = evaluation
-                _remember(builder.evaluations, key, evaluation)
                 builder.disk.put(key, evaluation)
     pairs = zip(keys, launches, strict=True)
     return replace(build, evaluations=tuple(EvaluatedLaunch(facts, found[key]) for key, facts in pairs))
@@ -77,16 +74,6 @@ async def with_later_configurations(
 def _tuned_integers(specialization: Specialization) -> tuple[int, ...]:
     tuned = (each.value for each in specialization.arguments if each.evidence is Evidence.AUTOTUNE)
     return tuple(value for value in tuned if isinstance(value, int))
-
-
-def _kept(builder: Builder, key: str) -> Evaluation | None:
-    return builder.evaluations[key] if key in builder.evaluations else builder.disk.get(key)
-
-
-def _remember(kept: OrderedDict[str, Evaluation], key: str, evaluation: Evaluation) -> None:
-    kept[key] = evaluation
-    while len(kept) > _REMEMBERED:
-        kept.popitem(last=False)
 
 
 async def _evaluate(

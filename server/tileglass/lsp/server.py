@@ -27,13 +27,23 @@ from tileglass.syntax.text import Text
 
 
 class _Protocol(LanguageServerProtocol):
+    """Passes on the messages about documents, of which pygls would keep a copy of its own.
+
+    It would misplace a change after a form feed. Its handlers are also generators, for each call of which
+    it keeps a future for ever.
+    """
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: Any) -> None:
+        self.fm.features[types.TEXT_DOCUMENT_DID_OPEN](params)
+
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: Any) -> None:
-        """pygls would apply the change to a copy of its own, and misplace it after a form feed.
-
-        Unlike its own handler this is no generator, for each of which it keeps a future for ever.
-        """
         self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE](params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: Any) -> None:
+        self.fm.features[types.TEXT_DOCUMENT_DID_CLOSE](params)
 
 
 def _path(uri: str) -> Path | None:

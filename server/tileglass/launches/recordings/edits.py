@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Container
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from tileglass.base.spans import Span
 from tileglass.launches.recordings.store import StoredRun, kept_text
@@ -107,11 +108,16 @@ def _parsed(kept: str, path: Path, project: Project) -> Module | None:
     return _old_modules.get((kept, path))
 
 
-@lru_cache(maxsize=128)
+_host_codes = WeakKeyDictionary[Module, dict[IsCompiled, int]]()
+
+
 def _host_code(module: Module, is_compiled: IsCompiled) -> int:
     """A hash of all of a file's code that is not compiled for the device."""
-    compiled = {function.node for function in module.functions.values() if is_compiled(function)}
-    return hash(_structure(module.tree, compiled))
+    known = _host_codes.setdefault(module, {})
+    if is_compiled not in known:
+        compiled = {function.node for function in module.functions.values() if is_compiled(function)}
+        known[is_compiled] = hash(_structure(module.tree, compiled))
+    return known[is_compiled]
 
 
 def _signature(function: Function) -> object:
