@@ -1,5 +1,6 @@
 import asyncio
 import sys
+import tempfile
 
 import psutil
 import pytest
@@ -190,7 +191,7 @@ def test_a_file_with_no_kernel_starts_no_worker(start, tmp_path):
     assert psutil.Process(client.process.pid).children() == []
 
 
-def test_an_idle_worker_goes_away_and_another_takes_the_next_job(monkeypatch):
+def test_an_idle_worker_goes_away_and_another_takes_the_next_job(monkeypatch, tmp_path):
     async def work():
         workers = Workers()
         first = workers.mlir()
@@ -201,4 +202,6 @@ def test_an_idle_worker_goes_away_and_another_takes_the_next_job(monkeypatch):
         await asyncio.gather(first.close(), workers.close())
 
     monkeypatch.setattr(worker_process, "IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     asyncio.run(asyncio.wait_for(work(), 60))
+    assert list(tmp_path.glob("tileglass-*")) == []

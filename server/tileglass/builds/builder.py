@@ -29,13 +29,13 @@ from tileglass.builds.retries import settle
 from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.builds.workers import Workers
 from tileglass.dsls.plan import Plan
-from tileglass.ir.evaluator.protocol import Evaluation
 from tileglass.launches.launch import Specialization, Variant
 from tileglass.launches.results import Build, Depth, Status
 from tileglass.project.dependencies import Dependencies
 from tileglass.worker.protocol import PASSES, KernelJob, Report
 
-_REMEMBERED = 256
+_REMEMBERED = 32
+"""How many builds are kept in memory. Older ones come from the disk, and a document holds its own."""
 _REMEMBERED_CHARACTERS = 4_000_000
 _SECONDS_FOR_GUESSED_SIZES = 10
 _TRANSIENT = (Status.CRASHED, Status.TIMEOUT, Status.UNAVAILABLE)
@@ -73,7 +73,6 @@ class Builder:
         self.cores_semaphore = PrioritySemaphore(self.cores)
         self.kernels_in_hand = asyncio.Semaphore(2 * self.cores)
         """Lets a caller with many kernels plan each just before the cores are ready for it."""
-        self.evaluations: OrderedDict[str, Evaluation] = OrderedDict()
         self._in_flight = SingleFlight[Build]()
         self._results: OrderedDict[str, Build] = OrderedDict()
 
@@ -111,6 +110,12 @@ class Builder:
         if framework:
             return self.workers.get(python, framework.driver, compiler.package, framework.folder)
         return self.workers.get(python, compiler.name, compiler.package)
+
+    def expect_build(self, plan: Plan, order: Order) -> None:
+        """Gets ready for the next build of a kernel. It starts no worker."""
+        driver = plan.framework.driver if plan.framework else order.compiler.name
+        if order.python and (worker := self.workers.running(order.python, driver)):
+            worker.expect_job()
 
     def compiler_fingerprint(self, order: Order) -> str | None:
         """A value that changes when the compiler's files do; None if they cannot be found."""

@@ -104,9 +104,16 @@ class WorkerProcess:
             self._send({"id": number, "cancel": True})
             raise
 
+    def expect_job(self) -> None:
+        """Has an idle worker warm up a spare child, which makes the next job quicker."""
+        if self._ready.done() and not self._jobs:
+            self._send({"spare": True})
+
     def stop(self) -> None:
-        self._is_stopping = True
-        self._life.cancel()
+        # To cancel it while it clears up would leave its folder behind.
+        if not self._is_stopping:
+            self._is_stopping = True
+            self._life.cancel()
 
     async def close(self) -> None:
         self.stop()
@@ -151,6 +158,7 @@ class WorkerProcess:
         except OSError as error:
             why = error.strerror or str(error)
         finally:
+            self._is_stopping = True
             await self._stop()
             shutil.rmtree(scratch, ignore_errors=True)
             if not self._ready.done():

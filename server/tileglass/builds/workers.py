@@ -46,6 +46,11 @@ class Workers:
             self._running[python, driver] = worker, fingerprint
         return worker
 
+    def running(self, python: str, driver: str) -> WorkerProcess | None:
+        """The worker of an interpreter and a driver, if one has been started and is alive."""
+        worker, _ = self._running.get((python, driver), (None, None))
+        return worker if worker and not worker.is_dead else None
+
     def mlir(self, python: str | None = None) -> WorkerProcess:
         """The worker with MLIR's bindings.
 

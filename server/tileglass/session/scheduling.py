@@ -77,7 +77,7 @@ class Scheduler:
         elif document.path:
             new.wants_all = all_configurations.is_wanted(document.path, new.key)
         document.kernels[new.key] = new
-        self._running[new] = _Running(setup, [start(new.run(self._builder, self._watcher(document, new)))])
+        self._running[new] = _Running(setup, [start(self._build(document, new))])
 
     def build_all(self, document: Document, builds: KernelBuilds, is_wanted: bool = True) -> None:
         """Has every configuration of a kernel built, or no longer. The choice outlasts saves and restarts."""
@@ -103,6 +103,10 @@ class Scheduler:
             for task in running.tasks:
                 if task.cancel():
                     running.setup = None
+
+    async def _build(self, document: Document, builds: KernelBuilds) -> None:
+        await builds.run(self._builder, self._watcher(document, builds))
+        self._builder.expect_build(builds.plan, builds.order)
 
     def _stop(self, builds: KernelBuilds) -> None:
         for task in self._running.pop(builds).tasks:

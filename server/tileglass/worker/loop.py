@@ -3,15 +3,17 @@
 A child has its own process group, scratch folder, output file and channel, so whatever a compiler
 prints, leaves behind or dies of stays with that job. The worker stays single-threaded, which is what
 makes forking safe, and exits with all its children when its input closes.
+
+On request it forks one spare child ahead of the next job. That has run only the driver's own warm-up.
 """
 
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 import os
-import resource
 import selectors
 import shutil
 import signal
@@ -23,31 +25,36 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
-from . import outside
-from .channel import Channel, last_place
-from .protocol import MOST_MEMORY_BYTES, MOST_OUTPUT_BYTES, SLICE_FOLDER, End
+from .channel import last_place
+from .child import DONE, WARM, live
+from .protocol import SLICE_FOLDER, End
 
 _OUTPUT_EXCERPT_BYTES = 16_000
-_DONE = b"done"
-"""The last line of a job that has run to its end."""
+_PIPE_BYTES = 1 << 16
+"""As much as a pipe holds."""
 
 
 @dataclass
 class _Child:
-    id: int
+    """The worker's end of a child, with a pipe each way. `id` is that of its job, once it has one."""
+
     pid: int
-    pipe: int
+    requests: int
+    reports: int
     folder: Path
-    deadline: float
+    id: int | None = None
+    deadline: float = 0
     pending: bytes = b""
+    is_warm: bool = False
     timed_out: bool = False
     has_ended: bool = False
 
     def kill(self) -> None:
+        # Until it has a job it is in the worker's own group, and so is killed with the worker.
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+            (os.kill if self.id is None else os.killpg)(self.pid, signal.SIGKILL)
 
 
 def serve(driver_name: str) -> None:
@@ -60,10 +67,8 @@ def serve(driver_name: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         try:
-            # A whole name is that of a driver which needs tileglass itself, and so our own interpreter.
-            name = driver_name if "." in driver_name else f".drivers.{driver_name}"
-            driver = importlib.import_module(name, __package__)
-            _send(replies, {"compiler": driver.warm_up()})
+            driver, compiler = _load(driver_name)
+            _send(replies, {"compiler": compiler})
         except Exception as error:
             traceback.print_exc()
             _send(replies, {"unavailable": f"{type(error).__name__}: {error}"})
@@ -76,18 +81,34 @@ def serve(driver_name: str) -> None:
         os._exit(0)
 
 
+def _load(name: str) -> tuple[ModuleType, str]:
+    """A driver that has been warmed up, and the name of its compiler."""
+    # All that is made here stays. To go over it would slow the start, and copy its pages in each child.
+    gc.disable()
+    # A whole name is that of a driver which needs tileglass itself, and so our own interpreter.
+    driver = importlib.import_module(name if "." in name else f".drivers.{name}", __package__)
+    compiler = driver.warm_up()
+    gc.freeze()
+    gc.enable()
+    return driver, compiler
+
+
 def _send(replies: IO[bytes], message: dict[str, Any]) -> None:
     replies.write(json.dumps(message).encode() + b"\n")
     replies.flush()
 
 
 class _Loop:
+    """Hands jobs to children, passes on their reports, and ends those that take too long."""
+
     def __init__(self, driver: ModuleType, requests: int, replies: IO[bytes], scratch: Path) -> None:
         self._driver = driver
         self._requests = requests
         self._replies = replies
         self._scratch = scratch
         self._children: dict[int, _Child] = {}
+        """The children that have a job, by its id."""
+        self._spare: _Child | None = None
         self._selector = selectors.DefaultSelector()
         self._selector.register(requests, selectors.EVENT_READ)
 
@@ -99,13 +120,13 @@ class _Loop:
                     if key.data:
                         self._relay(key.data)
                         continue
-                    if not (data := os.read(self._requests, 1 << 20)):
+                    if not (data := os.read(self._requests, _PIPE_BYTES)):
                         return
                     *lines, pending = (pending + data).split(b"\n")
                     for line in lines:
-                        self._obey(json.loads(line))
+                        self._obey(line)
         finally:
-            for child in self._children.values():
+            for child in filter(None, (*self._children.values(), self._spare)):
                 child.kill()
                 os.waitpid(child.pid, 0)
 
@@ -118,85 +139,70 @@ class _Loop:
                 child.kill()
         return min((c.deadline - now for c in self._children.values() if not c.timed_out), default=None)
 
-    def _obey(self, request: dict[str, Any]) -> None:
-        if request.get("cancel"):
+    def _obey(self, line: bytes) -> None:
+        request = json.loads(line)
+        if request.get("spare"):
+            self._spare = self._spare or self._fork(is_spare=True)
+        elif request.get("cancel"):
             if child := self._children.get(request["id"]):
                 child.kill()
-            return
+        else:
+            self._start_job(request["id"], request["seconds"], line)
+
+    def _start_job(self, number: int, seconds: float, request: bytes) -> None:
+        if self._spare and self._spare.is_warm:
+            child, self._spare = self._spare, None
+        else:
+            child = self._fork(is_spare=False)
+        child.id, child.deadline = number, time.monotonic() + seconds
+        self._children[number] = child
+        # If it has died meanwhile, the end of its reports will say so.
+        with contextlib.suppress(OSError), open(child.requests, "wb") as pipe:
+            os.setpgid(child.pid, child.pid)
+            _send(self._replies, {"id": number, "pid": child.pid})
+            pipe.write(request + b"\n")
+
+    def _fork(self, is_spare: bool) -> _Child:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        read_end, write_end = os.pipe()
+        (read_requests, write_requests), (read_reports, write_reports) = os.pipe(), os.pipe()
         if (pid := os.fork()) == 0:
-            self._be_child(request, folder, read_end, write_end)
-        os.close(write_end)
-        # The child does this too; whichever is first, a cancel finds the group.
-        with contextlib.suppress(OSError):
-            os.setpgid(pid, pid)
-        child = _Child(request["id"], pid, read_end, folder, time.monotonic() + request["seconds"])
-        self._children[child.id] = child
-        self._selector.register(read_end, selectors.EVENT_READ, child)
-        _send(self._replies, {"id": child.id, "pid": pid})
-
-    def _be_child(self, request: dict[str, Any], folder: Path, read_end: int, write_end: int) -> NoReturn:
-        status = 1
-        try:
-            os.setpgid(0, 0)
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            for inherited in (read_end, self._requests, self._replies.fileno()):
-                os.close(inherited)
-            output = os.open(folder / "output", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-            os.dup2(output, 1)
-            os.dup2(output, 2)
-            os.chdir(folder)
-            os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-            _limit(resource.RLIMIT_DATA, MOST_MEMORY_BYTES)
-            _limit(resource.RLIMIT_FSIZE, MOST_OUTPUT_BYTES)
-            _limit(resource.RLIMIT_CORE, 0)
-            signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-            os.nice(5)
-            self._run_job(request["job"], Channel(write_end, folder))
-            status = 0
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            with contextlib.suppress(Exception):
-                sys.stdout.flush()
-                sys.stderr.flush()
-                if status == 0:
-                    # To free a compiler's memory takes a tenth of a small build, and nobody need wait for it.
-                    os.write(write_end, _DONE + b"\n")
-            os._exit(status)
-
-    def _run_job(self, job: dict[str, Any], channel: Channel) -> None:
-        """Runs one job. A driver reports the compiler's errors itself, so one that escapes it is ours."""
-        try:
-            if "modules" in job:
-                outside.watch(channel.send)
-            self._driver.run(job, channel)
-        except MemoryError:
-            raise
-        except Exception as error:
-            traceback.print_exc()
-            why = f"tileglass failed to drive this compiler ({type(error).__name__}: {error})"
-            channel.send({"unsupported": why})
+            inherited = [write_requests, read_reports, self._requests, self._replies.fileno()]
+            if self._spare:
+                inherited += [self._spare.requests, self._spare.reports]
+            live(self._driver, folder, read_requests, write_reports, inherited, is_spare)
+        os.close(read_requests)
+        os.close(write_reports)
+        child = _Child(pid, write_requests, read_reports, folder)
+        self._selector.register(read_reports, selectors.EVENT_READ, child)
+        return child
 
     def _relay(self, child: _Child) -> None:
-        if data := os.read(child.pipe, 1 << 20):
-            *lines, child.pending = (child.pending + data).split(b"\n")
-            for line in lines:
-                if line == _DONE:
-                    self._tell_end(child, 0)
-                else:
-                    self._replies.write(b'{"id": %d, "report": %s}\n' % (child.id, line))
-            self._replies.flush()
+        if not (data := os.read(child.reports, _PIPE_BYTES)):
+            self._reap(child)
             return
-        self._selector.unregister(child.pipe)
-        os.close(child.pipe)
+        *lines, child.pending = (child.pending + data).split(b"\n")
+        for line in lines:
+            if child.id is None:
+                child.is_warm = line == WARM
+            elif line == DONE:
+                self._tell_end(child, 0)
+            else:
+                self._replies.write(b'{"id": %d, "report": %s}\n' % (child.id, line))
+        self._replies.flush()
+
+    def _reap(self, child: _Child) -> None:
+        self._selector.unregister(child.reports)
+        os.close(child.reports)
         # The pipe closes when the child exits, so this kills only what it left running.
         child.kill()
         _, status = os.waitpid(child.pid, 0)
-        del self._children[child.id]
-        if not child.has_ended:
-            self._tell_end(child, os.waitstatus_to_exitcode(status))
+        if child.id is None:
+            os.close(child.requests)
+            self._spare = None
+        else:
+            del self._children[child.id]
+            if not child.has_ended:
+                self._tell_end(child, os.waitstatus_to_exitcode(status))
         shutil.rmtree(child.folder, ignore_errors=True)
 
     def _tell_end(self, child: _Child, code: int) -> None:
@@ -205,13 +211,6 @@ class _Loop:
         _send(
             self._replies, {"id": child.id, "end": end_of(child.folder, code, child.timed_out, _is_in_slice)}
         )
-
-
-def _limit(kind: int, most: int) -> None:
-    _, hard = resource.getrlimit(kind)
-    # macOS refuses a data limit.
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(kind, (most if hard == resource.RLIM_INFINITY else min(most, hard), hard))
 
 
 def _is_in_slice(file: str) -> bool:

@@ -1,6 +1,7 @@
 """What the server and a worker say to each other: one JSON object a line.
 
 To the worker:    {"id": 1, "job": {...}, "seconds": 120}   or   {"id": 1, "cancel": true}
+                  or {"spare": true}, which has it fork a child ahead of the next job
 From the worker:  {"compiler": "triton 3.9.0"} or {"unavailable": "why"}, once; then for each job
                   {"id": 1, "pid": 123}, {"id": 1, "report": {...}} any number of times,
                   and {"id": 1, "end": {...}} last.

@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import triton
 
@@ -86,8 +85,11 @@ def _assemble(stage: Callable[..., Any], ptx: str, metadata: dict[str, Any]) -> 
             logs.append(Path(name).read_text())
         return done
 
-    with mock.patch.object(subprocess, "run", run_and_keep_log):
+    subprocess.run = run_and_keep_log
+    try:
         return stage(ptx, metadata), "".join(logs)
+    finally:
+        subprocess.run = run
 
 
 def _tool(name: str, *options: str) -> str:

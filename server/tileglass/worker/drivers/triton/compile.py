@@ -7,6 +7,7 @@ stale, and its hash of the whole compiler, which takes longer than a small kerne
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +28,7 @@ from .observer import Observer
 from .replay import RecordedLauncher, Replayer
 from .spelling import typos
 
+_WARM_UP_MODULE = "tileglass_warm_up"
 _WARM_UP = """import triton, triton.language as tl
 @triton.jit
 def warm_up(p):
@@ -44,7 +46,7 @@ def warm_up() -> str:
     failures = []
     for name, warp_size in _ONE_OF_EACH_VENDOR:
         try:
-            _compile_warm_up(name, compat.gpu_target(name, warp_size))
+            _compile_warm_up(compat.gpu_target(name, warp_size))
         except Exception as error:
             # A Triton that is built for one vendor only is still good for that vendor's targets.
             failures.append(f"{type(error).__name__}: {error}")
@@ -53,9 +55,12 @@ def warm_up() -> str:
     raise RuntimeError(f"tileglass cannot drive Triton {triton.__version__}: {failures[0]}")
 
 
-def _compile_warm_up(name: str, target: Any) -> None:
-    importer = SliceImporter({f"warm_up_{name}": [{"code": _WARM_UP, "file": "/warm_up.py", "names": []}]})
-    kernel = importer.load(f"warm_up_{name}").warm_up
+def _compile_warm_up(target: Any) -> None:
+    importer = SliceImporter({_WARM_UP_MODULE: [{"code": _WARM_UP, "file": "/warm_up.py", "names": []}]})
+    kernel = importer.load(_WARM_UP_MODULE).warm_up
+    # The next warm-up starts afresh, and a job finds nothing of either.
+    sys.meta_path.remove(importer)
+    del sys.modules[_WARM_UP_MODULE]
     compat.activate(target, {})
     compat.backend_for(target)
     source, options = compat.capture_compile(
