@@ -22,6 +22,7 @@ from tileglass.check.kernel_builds import Watcher
 from tileglass.cli.places import open_kernels
 from tileglass.config.context import Context
 from tileglass.config.settings import Settings
+from tileglass.dsls.stages import KEPT_STAGES
 from tileglass.launches.results import Depth
 
 TRUSTED = {"trusted": True, "targets": ["sm_90"], "python": sys.executable}
@@ -148,11 +149,14 @@ def memory(folder):
 
 
 def direct_scripts(paths):
-    """For each launch of a Triton kernel, Python that compiles it as tileglass does."""
+    """For each launch of a Triton kernel, Python that compiles it with the arguments that `check` settles on.
+
+    That takes whole builds, since guessed sizes are made smaller if the later stages are slow.
+    """
     settings = Settings(("sm_90",), sys.executable, trusted=True)
     files = [open_kernels(path, settings) for path in paths]
     kernels = [
-        file.plan(kernel, Context(settings, None), Depth.IR)
+        file.plan(kernel, Context(settings, None), Depth.GPU, KEPT_STAGES)
         for file in files
         for kernel in file.snapshot.entries
         if kernel.dsl.name == "triton"
