@@ -139,7 +139,8 @@ def memory(folder):
             client.received.clear()
         return mebibytes()
 
-    files = [path for path in kernel_files(TRITON[:1]) if "@triton.jit" in path.read_text()][:49]
+    files = [path for path in kernel_files(TRITON[:2]) if "@triton.jit" in path.read_text()][:49]
+    assert len(files) == 49
     for each in [*map(client.open, files), uri := client.open(folder / "k.py", KERNEL)]:
         client.built(each)
     before = save(200)

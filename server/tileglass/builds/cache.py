@@ -17,6 +17,7 @@ import tileglass
 from tileglass.builds.interpreters import folder_fingerprint
 
 MOST_BYTES = 512 << 20
+_PAGES_IN_MEMORY = 128
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +46,13 @@ class DiskCache:
         import diskcache
 
         return diskcache.Cache(
-            cache_folder(), timeout=0.2, size_limit=MOST_BYTES, eviction_policy="least-recently-used"
+            cache_folder(),
+            timeout=0.2,
+            size_limit=MOST_BYTES,
+            eviction_policy="least-recently-used",
+            # By default a process would come to hold 96 MiB of the database, a little more with each build.
+            sqlite_mmap_size=0,
+            sqlite_cache_size=_PAGES_IN_MEMORY,
         )
 
     def get(self, key: object) -> Any:
