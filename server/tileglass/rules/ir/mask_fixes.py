@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 
 from tileglass.base.findings import Fix
-from tileglass.base.spans import Edit, Span
+from tileglass.base.spans import Edit
 from tileglass.project.slicing.anchors import Anchor
 from tileglass.rules.ir.places import called_name
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.call_edits import with_argument
 from tileglass.syntax.editing.rewrite import operand
 
 
@@ -17,20 +18,6 @@ def mask_of(access: Anchor) -> ast.expr | None:
     if not isinstance(access.node, ast.Call):
         return None
     return ast_utils.argument(access.node, 1 if called_name(access.node, access) == "load" else 2, "mask")
-
-
-def with_argument(call: Anchor, keyword: str) -> Edit:
-    """Adds a keyword argument after the last one of a call."""
-    assert isinstance(call.node, ast.Call)
-    text = call.function.module.text
-    last = max([*map(text.span, call.node.args), *map(text.span, call.node.keywords)])
-    closing = text.span(call.node)
-    tail = text.between(last.end.to(closing.end))
-    if tail.count(")") == 1:
-        return Edit(last.end, f", {keyword}")
-    # The last argument is in parentheses, which its span leaves out.
-    before = Span(closing.end_line, closing.end_column - 1, closing.end_line, closing.end_column - 1)
-    return Edit(before, f" {keyword}" if tail[:-1].rstrip().endswith(",") else f", {keyword}")
 
 
 def borrow_mask(access: Anchor | None, sibling: Anchor | None) -> Fix | None:
@@ -108,8 +95,10 @@ def _add_mask(access: Anchor, mask: ast.expr) -> Fix | None:
     if not takes_mask or mask.lineno != mask.end_lineno:
         return None
     if own is None or (isinstance(own, ast.Constant) and own.value is None):
-        edit = Edit(text.span(own), text.of(mask)) if own else with_argument(access, f"mask={text.of(mask)}")
-        return Fix(f"Add `mask={text.of(mask)}`", (edit,), safe=False)
+        assert isinstance(access.node, ast.Call)
+        keyword = f"mask={text.of(mask)}"
+        edit = Edit(text.span(own), text.of(mask)) if own else with_argument(text, access.node, None, keyword)
+        return Fix(f"Add `{keyword}`", (edit,), safe=False)
     if ast.dump(own) == ast.dump(mask):
         return None
     edit = Edit(text.span(own), f"{operand(text, own)} & {operand(text, mask)}")

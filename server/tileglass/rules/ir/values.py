@@ -14,8 +14,9 @@ from tileglass.launches.arguments import Argument, Array, DType, Pointer
 from tileglass.project.slicing.anchors import Anchor
 from tileglass.rules.ir import HALF_PRECISION_SUM, NAN_STORED, PADDING_IN_REDUCTION, places
 from tileglass.rules.ir.evaluated import Evaluated, element, witnesses
-from tileglass.rules.ir.mask_fixes import holds_at, mask_of, with_argument
+from tileglass.rules.ir.mask_fixes import holds_at, mask_of
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.call_edits import with_argument
 
 _SYMBOLS = {"addf": "+", "subf": "-", "mulf": "*", "divf": "/"}
 _NEUTRAL = {"sum": "0", "dot": "0", "product": "1", "max": 'float("-inf")', "min": 'float("inf")'}
@@ -62,8 +63,9 @@ def _neutralize(reduction: Anchor | None, load: Anchor | None, witness: Padding)
         return None
     if witness["is_filler"]:
         other = ast_utils.argument(load.node, 2, "other")
-        edit = Edit(text.span(other), neutral) if other else with_argument(load, f"other={neutral}")
-        return Fix(f"Load with `other={neutral}`", (edit,), safe=False)
+        keyword = f"other={neutral}"
+        edit = Edit(text.span(other), neutral) if other else with_argument(text, load.node, None, keyword)
+        return Fix(f"Load with `{keyword}`", (edit,), safe=False)
     call, language = reduction.node, ast_utils.dotted(load.node.func)
     is_plain = isinstance(call, ast.Call) and places.called_name(call) in ("sum", "max", "min", "cumsum")
     if not (

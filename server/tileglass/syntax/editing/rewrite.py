@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Container, Iterable
 from itertools import count
 
 from tileglass.base.spans import Edit, Span
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.call_edits import with_argument
 from tileglass.syntax.editing.occurrences import identifiers, occurrences
 from tileglass.syntax.text import Text
 
@@ -126,22 +126,8 @@ class Rewrite:
 
     def add_item(self, container: ast.Call | ast.List, item: str) -> None:
         """Adds a last argument to a call, or a last element to a list."""
-        text = self._text
-        items: list[ast.expr | ast.keyword]
-        if isinstance(container, ast.List):
-            items = [*container.elts]
-        else:
-            items = [*container.args, *container.keywords]
-        end = text.span(container).end
-        closing = Span(end.line, end.column - 1, end.line, end.column - 1)
-        if not items:
-            self.replace(closing, item)
-            return
-        # A node's span leaves out the parentheses around it, and only those can follow the last one.
-        place = max(map(text.span, items)).end
-        for _ in range(re.sub("#.*", "", text.between(place.to(closing))).count(")")):
-            place = text.after(place, ")")
-        self.replace(place, f", {item}")
+        edit = with_argument(self._text, container, None, item)
+        self.replace(edit.span, edit.text)
 
     def delete_line(self, number: int) -> None:
         self._replacements.append(

@@ -17,6 +17,7 @@ from tileglass.dsls.triton.language import is_jitted
 from tileglass.project.host_code import HostExpression, host_calls, is_expected_to_fail
 from tileglass.rules.launch.host_file import HostFile
 from tileglass.syntax import ast_utils
+from tileglass.syntax.editing.call_edits import without_argument
 from tileglass.syntax.module import Function
 from tileglass.syntax.scopes import Scope
 
@@ -37,9 +38,16 @@ class LaunchCall:
     """The `kernel[grid]` or `kernel.run` that is called, perhaps through a variable."""
     kernel: Kernel
 
-    def if_editable(self, fix: Fix | None) -> Fix | None:
-        """A fix that edits the list of arguments, unless some of those are written elsewhere."""
-        return fix if self.call is self.expression.node else None
+    @property
+    def is_editable(self) -> bool:
+        """Whether a fix may edit its list of arguments, which it may not if some are written elsewhere."""
+        return self.call is self.expression.node
+
+    def removal(self, argument: ast.expr | ast.keyword, title: str) -> Fix | None:
+        """The fix that takes an argument out, if the launch is editable."""
+        if not self.is_editable:
+            return None
+        return Fix(title, (without_argument(self.expression.module.text, self.call, argument),), safe=False)
 
     @property
     def is_warmup(self) -> bool:

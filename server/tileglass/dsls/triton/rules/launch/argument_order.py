@@ -110,4 +110,4 @@ def _may_be_deliberate(file: HostFile, launch: LaunchCall, first: str, second: s
 def _swap(launch: LaunchCall, one: ast.expr, other: ast.expr) -> Fix | None:
     text = launch.expression.module.text
     edits = Edit(text.span(one), text.of(other)), Edit(text.span(other), text.of(one))
-    return launch.if_editable(Fix("Swap the two arguments", edits, safe=False))
+    return Fix("Swap the two arguments", edits, safe=False) if launch.is_editable else None

@@ -16,7 +16,7 @@ from tileglass.dsls.triton.rules.launch.names import may_be_option_of_a_fork, me
 from tileglass.rules.launch.host_file import HostFile, LaunchFault
 from tileglass.syntax import ast_utils
 from tileglass.syntax.argument_names import plain_name
-from tileglass.syntax.editing.call_edits import keyword_name, with_argument, without_argument
+from tileglass.syntax.editing.call_edits import keyword_name, with_argument
 from tileglass.syntax.module import Module
 
 
@@ -37,9 +37,7 @@ def missing_argument(file: HostFile) -> Iterator[LaunchFault]:
         if position is not None and position < len(given):
             message += " (judging by the names), so each later argument lands one parameter too early"
         related = (_parameter(file, kernel, missing[0]),)
-        yield LaunchFault(
-            launch.call.func, message, related, launch.if_editable(_pass_locals(launch, missing, position))
-        )
+        yield LaunchFault(launch.call.func, message, related, _pass_locals(launch, missing, position))
 
 
 def _missing_in_a_config(file: HostFile, launch: LaunchCall) -> Iterator[LaunchFault]:
@@ -90,7 +88,7 @@ def _pass_locals(launch: LaunchCall, missing: list[str], position: int | None) -
     bound = (name for name, each in scope.bindings.items() if each[0].statement.lineno < launch.call.lineno)
     variables = {plain_name(name): name for name in (*bound, *sorted(scope.arguments))}
     values = [variables.get(plain_name(name)) for name in missing]
-    if not all(values):
+    if not (launch.is_editable and all(values)):
         return None
     spelt = [f"{name}={value}" for name, value in zip(missing, values, strict=True)]
     edit = with_argument(
@@ -113,10 +111,8 @@ def extra_argument(file: HostFile) -> Iterator[LaunchFault]:
             related = _parameter(file, kernel, name)
         if len(given) == launch.room + 1:
             spare = _least_needed(given, kernel.positional)
-            fix = Fix(
-                "Remove this argument", (without_argument(file.module.text, launch.call, spare),), safe=False
-            )
-        yield LaunchFault(spare, message, (related,), launch.if_editable(fix))
+            fix = launch.removal(spare, "Remove this argument")
+        yield LaunchFault(spare, message, (related,), fix)
 
 
 def _least_needed(given: list[ast.expr], parameters: list[str]) -> ast.expr:
@@ -144,13 +140,12 @@ def unknown_keyword(file: HostFile) -> Iterator[LaunchFault]:
             message = f"`{keyword.arg}` is neither a parameter of `{kernel.name}` nor a launch option"
             if meant:
                 message += f"; did you mean `{meant}`?"
-                fix = Fix(f"Write `{meant}`", (Edit(keyword_name(text, keyword), meant),), safe=False)
+                edit = Edit(keyword_name(text, keyword), meant)
+                fix = Fix(f"Write `{meant}`", (edit,), safe=False) if launch.is_editable else None
             else:
-                fix = Fix(
-                    f"Remove `{keyword.arg}`", (without_argument(text, launch.call, keyword),), safe=False
-                )
+                fix = launch.removal(keyword, f"Remove `{keyword.arg}`")
             related = (file.related(kernel.function.module, kernel.function.node, "the kernel"),)
-            yield LaunchFault(keyword, message, related, launch.if_editable(fix))
+            yield LaunchFault(keyword, message, related, fix)
 
 
 def _unknown_keywords(launch: LaunchCall) -> Iterator[tuple[ast.keyword, str | None]]:
@@ -188,10 +183,9 @@ def given_twice(file: HostFile) -> Iterator[LaunchFault]:
                 continue
             fix = None
             if isinstance(node, ast.keyword) or node is launch.call.args[-1]:
-                edit = without_argument(file.module.text, launch.call, node)
-                fix = Fix(f"Leave `{name}` to {other}", (edit,), safe=False)
+                fix = launch.removal(node, f"Leave `{name}` to {other}")
             message = f"`{name}` is given here and by {other}, so the launch fails"
-            yield LaunchFault(node, message, (related,), launch.if_editable(fix))
+            yield LaunchFault(node, message, (related,), fix)
 
 
 def _config(file: HostFile, kernel: Kernel, name: str) -> Related | None:

@@ -214,5 +214,5 @@ def _misfit(file: HostFile, kernel: Kernel, tuner: Tuner, option: str, name: str
 def _remove(name: str, listed: HostExpression, literal: HostExpression) -> Fix | None:
     if not isinstance(listed.node, ast.List):
         return None
-    as_call = ast.Call(listed.node, listed.node.elts, [])
-    return Fix(f"Remove `{name}`", (without_argument(listed.module.text, as_call, literal.node),), safe=False)
+    edit = without_argument(listed.module.text, listed.node, literal.node)
+    return Fix(f"Remove `{name}`", (edit,), safe=False)

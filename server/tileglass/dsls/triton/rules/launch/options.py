@@ -16,7 +16,6 @@ from tileglass.launches.targets import TARGETS
 from tileglass.project.host_code import HostExpression
 from tileglass.rules.launch.host_file import HostFile, LaunchFault
 from tileglass.syntax import ast_utils
-from tileglass.syntax.editing.call_edits import without_argument
 
 _MOST_WARPS = 32
 """No GPU has more than 1024 threads in a block, or fewer than 32 in a warp."""
@@ -119,9 +118,8 @@ def _in_keywords(file: HostFile, launch: LaunchCall, targets: str) -> Iterator[L
     for name, keyword in launch.keywords.items():
         value = launch.expression.part(keyword.value)
         if name not in launch.kernel.parameters and _is_refused(file, name, value):
-            fix = Fix(f"Remove `{name}`", (without_argument(text, launch.call, keyword),), safe=False)
             message = f"Triton refuses `{name}={text.of(keyword.value)}` on {targets}"
-            yield LaunchFault(keyword, message, fix=launch.if_editable(fix))
+            yield LaunchFault(keyword, message, fix=launch.removal(keyword, f"Remove `{name}`"))
 
 
 def _in_configs(file: HostFile, launch: LaunchCall, targets: str) -> Iterator[LaunchFault]:

@@ -77,8 +77,8 @@ def _restore(file: HostFile, tuner: Tuner, names: list[str]) -> Fix | None:
     match ast_utils.argument(call, 4, "restore_value"):
         case None:
             edit = with_argument(text, call, None, f"restore_value=[{spelt}]")
-        case ast.List(elements) as listed:
-            edit = with_argument(text, ast.copy_location(ast.Call(listed, elements, []), listed), None, spelt)
+        case ast.List() as listed:
+            edit = with_argument(text, listed, None, spelt)
         case _:
             return None
     return Fix(f"Have the tuner restore {quoted(names)}", (edit,), safe=False)
