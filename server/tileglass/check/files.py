@@ -7,7 +7,9 @@ from pathlib import Path
 
 from tileglass.base.errors import UserError
 from tileglass.base.findings import Finding
+from tileglass.base.immutable import immutable
 from tileglass.base.wording import counted
+from tileglass.check.snapshot import Snapshot
 from tileglass.dsls.registry import COMPILERS, may_have_kernels, may_launch_kernels
 from tileglass.project.files import Project
 from tileglass.rules.file import PAST_A_LIMIT, UNPARSABLE_FILE
@@ -56,15 +58,33 @@ def read_kernels(path: Path) -> tuple[str, str] | None:
         raise UserError(f"cannot check {path}: {error}") from error
 
 
-def read_host_code(path: Path, project: Project) -> tuple[Module, str] | None:
-    """A file that names no DSL and may launch kernels, with its encoding.
+@immutable
+class PythonFile:
+    """A file that names a DSL, or else may launch kernels. `path` is as the user spelt it."""
 
-    One that cannot be read is passed over, since it is most likely nothing of ours.
-    """
+    path: Path
+    source: str
+    encoding: str
+    names_dsl: bool
+
+    def complaint(self, snapshot: Snapshot) -> str | None:
+        """What a command says if some statements do not parse. Of mere host code it says nothing."""
+        errors = snapshot.module.errors
+        if not (errors and self.names_dsl):
+            return None
+        more = f", and {counted(len(errors) - 1, 'more statement')}" if errors[1:] else ""
+        return f"cannot check {'all of ' if snapshot.dsl_functions else ''}{self.path}: {errors[0]}{more}"
+
+
+def read_python(path: Path, project: Project) -> PythonFile | None:
+    """A file that is worth checking. One that names no DSL and cannot be read is passed over."""
+    if read := read_kernels(path):
+        return PythonFile(path, *read, names_dsl=True)
     with contextlib.suppress(OSError, SyntaxError, UnicodeError, LookupError, Unparsable):
         source, encoding = read_source(path)
         if may_launch_kernels(source, path.resolve(), project):
-            return project.parse(Text(source), path.resolve()), encoding
+            project.parse(Text(source), path.resolve())
+            return PythonFile(path, source, encoding, names_dsl=False)
     return None
 
 
@@ -74,13 +94,6 @@ def parsed(path: Path, source: str, project: Project) -> Module:
         return project.parse(Text(source), path.resolve())
     except Unparsable as error:
         raise UserError(f"cannot check {path}: {error}") from error
-
-
-def unchecked_parts(path: Path, module: Module, has_kernels: bool) -> str:
-    """What a command says of a file with statements that do not parse."""
-    others = len(module.errors) - 1
-    more = f", and {counted(others, 'more statement')}" if others else ""
-    return f"cannot check {'all of ' if has_kernels else ''}{path}: {module.errors[0]}{more}"
 
 
 def refusal(text: Text, error: PastLimit) -> Finding:

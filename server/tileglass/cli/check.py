@@ -27,10 +27,9 @@ from tileglass.check.files import (
     is_ir_file,
     is_notebook,
     parsed,
-    read_host_code,
     read_ir,
     read_kernels,
-    unchecked_parts,
+    read_python,
 )
 from tileglass.check.fixes.applying import fix_all, fix_from_ir
 from tileglass.check.fixes.writing import NotWritten, write_fixed
@@ -164,35 +163,29 @@ class _Run:
             text, checker = read_ir(path), self._checkers.of(path)
             found = await verify(text, self._builder, self._context(path.resolve()))
             return FileReport(path, text.string, checker.wanted(found, text), [])
-        if (read := read_kernels(path)) is None:
-            return self._host_report(path)
+        if (read := read_python(path, self._checkers.project)) is None:
+            return None
         options, checker, context = self._options, self._checkers.of(path), self._context(path.resolve())
-        if context and not options.fix and (kept := self._kept.get(path, read[0], context, checker.project)):
+        if (
+            context
+            and not options.fix
+            and (kept := self._kept.get(path, read.source, context, checker.project))
+        ):
             return kept
-        file = CheckedFile(
-            path, _fixed(path, parsed(path, read[0], checker.project), read[1], checker, options), checker
-        )
-        is_whole = not file.snapshot.module.errors
-        if not is_whole:
-            self.complain(unchecked_parts(path, file.snapshot.module, bool(file.snapshot.dsl_functions)))
+        module = _fixed(path, parsed(path, read.source, checker.project), read.encoding, checker, options)
+        file = CheckedFile(path, module, checker)
+        if complaint := read.complaint(file.snapshot):
+            self.complain(complaint)
         if context:
             await file.build(self._builder, context, options.depth, options.all_configs)
-        if context and options.fix and is_whole:
-            file = await self._with_ir_fixes(file, read[1], context)
-        if not (file.snapshot.dsl_functions or file.snapshot.findings):
+        if context and options.fix and not module.errors:
+            file = await self._with_ir_fixes(file, read.encoding, context)
+        if not file.is_worth_reporting:
             return None
         report = file.report()
-        if context and is_whole:
+        if context and not module.errors:
             self._kept.put(file, report, context)
         return report
-
-    def _host_report(self, path: Path) -> FileReport | None:
-        """The report of a file that names no DSL, if one of its launches has a fault."""
-        if (read := read_host_code(path, self._checkers.project)) is None:
-            return None
-        checker = self._checkers.of(path)
-        report = CheckedFile(path, _fixed(path, *read, checker, self._options), checker).report()
-        return report if report.findings else None
 
     async def _with_ir_fixes(self, file: CheckedFile, encoding: str, context: Context) -> CheckedFile:
         """Applies the fixes that the builds found, and builds again, until there are none."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from tileglass.base.errors import UserError
 from tileglass.check.batch.checked_file import CheckedFile
 from tileglass.check.checker import Checkers
-from tileglass.check.files import is_notebook, parsed, read_kernels, unchecked_parts
+from tileglass.check.files import is_notebook, parsed, read_python
 from tileglass.cli.notes import note
 from tileglass.config.settings import Settings
 from tileglass.dsls.dsl import DslFunction
@@ -29,15 +29,15 @@ def open_kernels(path: Path, settings: Settings) -> CheckedFile:
     """Reads and checks the source of a file, which has to have a DSL's function."""
     if is_notebook(path):
         raise UserError(f"{path} is a notebook, whose kernels are not built; move them to a Python file")
-    read, checker = read_kernels(path), Checkers(settings, note).of(path)
-    file = CheckedFile(path, parsed(path, read[0], checker.project), checker) if read else None
-    if file and file.snapshot.module.errors:
-        unchecked = unchecked_parts(path, file.snapshot.module, bool(file.snapshot.dsl_functions))
-        if not file.snapshot.dsl_functions:
-            raise UserError(unchecked)
-        note(unchecked)
-    if file is None or not file.snapshot.dsl_functions:
+    checker = Checkers(settings, note).of(path)
+    if (read := read_python(path, checker.project)) is None:
         raise UserError(f"{path} has no kernel")
+    file = CheckedFile(path, parsed(path, read.source, checker.project), checker)
+    complaint = read.complaint(file.snapshot)
+    if not file.snapshot.dsl_functions:
+        raise UserError(complaint or f"{path} has no kernel")
+    if complaint:
+        note(complaint)
     return file
 
 

@@ -125,7 +125,7 @@ class HostExpression:
     def _method_of(self, name: str) -> Function | None:
         """The method that this is directly in, if a name is its `self` or `cls`."""
         method = self.module.function_at(self.node.lineno) if name in self.scope.arguments else None
-        if method is None or method.owner is None or any(n == "staticmethod" for n, _ in method.decorators):
+        if method is None or not method.takes_self:
             return None
         return method if [each.arg for each in ast_utils.parameters(method.node)[:1]] == [name] else None
 

@@ -82,6 +82,11 @@ class Function(Remembering):
         """The function's decorators, each with its qualified name, the outermost first."""
         return [(self.outer.qualified(ast_utils.callee(d)), d) for d in self.node.decorator_list]
 
+    @property
+    def takes_self(self) -> bool:
+        """Whether it is a method whose first parameter is its object or its class."""
+        return self.owner is not None and all(name != "staticmethod" for name, _ in self.decorators)
+
     def covers(self, line: int) -> bool:
         return self.first_line <= line <= ast_utils.last_line(self.node)
 

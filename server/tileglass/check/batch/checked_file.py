@@ -39,6 +39,10 @@ class CheckedFile:
         return self.snapshot.module.text
 
     @property
+    def is_worth_reporting(self) -> bool:
+        return bool(self.snapshot.dsl_functions or self.snapshot.findings)
+
+    @property
     def dependencies(self) -> Dependencies:
         records = {self.snapshot.dependencies, *(builds.dependencies for builds in self.kernels.values())}
         return Dependencies(included=records)

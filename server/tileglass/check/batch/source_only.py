@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -16,7 +17,7 @@ from tileglass.base.immutable import immutable
 from tileglass.check.batch.checked_file import CheckedFile
 from tileglass.check.batch.reports import FileReport
 from tileglass.check.checker import Checkers
-from tileglass.check.files import parsed, read_host_code, read_kernels, unchecked_parts
+from tileglass.check.files import parsed, read_python
 from tileglass.config.settings import Settings
 
 _FILES_IN_A_BATCH = 8
@@ -40,9 +41,10 @@ def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Che
     for path in paths:
         checkers.of(path)
     processes = min(cores, _MOST_PROCESSES, len(paths) // _FEWEST_FILES_FOR_A_PROCESS)
+    _collect_while_warm()
     if processes < 2:
         return [_check(path, checkers) for path in paths]
-    pool = ProcessPoolExecutor(processes, initializer=_follow_parent)
+    pool = ProcessPoolExecutor(processes, initializer=_begin_process)
     try:
         return list(pool.map(partial(_check_in_process, checkers.given), paths, chunksize=_FILES_IN_A_BATCH))
     except BrokenProcessPool as error:
@@ -51,7 +53,12 @@ def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Che
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _collect_while_warm() -> None:
+    """Has the collector go over new objects while they are in the processor's cache, and seldom again."""
+    gc.set_threshold(10_000, 500)
+
+
+def _begin_process() -> None:
     """Leaves Ctrl-C to the parent, and ends this process if the parent is killed, which a pool does not."""
 
     def exit_with_parent() -> None:
@@ -60,6 +67,7 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
+    _collect_while_warm()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
@@ -75,17 +83,9 @@ def _checkers_of_process(given: Settings) -> Checkers:
 
 def _check(path: Path, checkers: Checkers) -> Checked:
     try:
-        if read := read_kernels(path):
-            module = parsed(path, read[0], checkers.project)
-        elif host := read_host_code(path, checkers.project):
-            module = host[0]
-        else:
+        if (read := read_python(path, checkers.project)) is None:
             return Checked()
+        file = CheckedFile(path, parsed(path, read.source, checkers.project), checkers.of(path))
     except UserError as error:
         return Checked(complaint=str(error))
-    file = CheckedFile(path, module, checkers.of(path))
-    has_kernels = bool(file.snapshot.dsl_functions)
-    return Checked(
-        file.report() if has_kernels or file.snapshot.findings else None,
-        unchecked_parts(path, module, has_kernels) if read and module.errors else None,
-    )
+    return Checked(file.report() if file.is_worth_reporting else None, read.complaint(file.snapshot))

@@ -62,21 +62,17 @@ def block_of(launch: HostExpression) -> list[int | None]:
     return [block.part(size).integer() for size in getattr(block.node, "elts", [])]
 
 
-def _takes_instance(function: Function) -> bool:
-    return function.owner is not None and all(name != "staticmethod" for name, _ in function.decorators)
-
-
 def own_parameters(function: Function | None) -> list[ast.arg]:
     """A function's parameters, without a method's `self`."""
     if function is None:
         return []
     parameters = ast_utils.parameters(function.node)
-    return parameters[1:] if _takes_instance(function) else parameters
+    return parameters[1:] if function.takes_self else parameters
 
 
 def constructor_of(method: Function, project: Project) -> Function | None:
     """The `__init__` that makes a method's `self`, which may be inherited. A static method has none."""
     context = QueryContext(method, project)
-    owner = own_class(context, None) if _takes_instance(method) else None
+    owner = own_class(context, None) if method.takes_self else None
     constructor = owner.method("__init__") if owner else None
     return function_of(context, constructor) if constructor else None

@@ -113,7 +113,7 @@ def _standing(function: Function, is_recorded: bool, project: Project) -> Standi
 
 def _role(function: Function, uses: Uses, project: Project) -> tuple[Role, bool]:
     """A jit function's role, and whether it is an entry kernel."""
-    if function.owner and not any(name == "staticmethod" for name, _ in function.decorators):
+    if function.takes_self:
         return Role.CALLED, False
     if uses.launches or tuner_configs(function) or inductor_decorator(function):
         return Role.LAUNCHED, True

@@ -51,7 +51,7 @@ def _callers_of(project: Project, function: Function) -> list[Reference]:
     """The references to a function, or to a static method through its class. Other methods have none."""
     if function.owner is None:
         return references_to(project, Symbol.of(function))
-    if not any(name == "staticmethod" for name, _ in function.decorators):
+    if function.takes_self:
         return []
     to_class = references_to(project, Symbol(function.module, function.owner.name, function.owner))
     # Autograd calls `forward` for `apply`.

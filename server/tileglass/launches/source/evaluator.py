@@ -162,7 +162,7 @@ class Evaluator(ExpressionReader):
         self._block(frame, (statement for statement in node.body if isinstance(statement, ast.Assign)))
         members = {name: known.doubted(bases != ["enum.Enum"]) for name, known in frame.names.items()}
         for function in filter(None, map(module.function_of.get, node.body)):
-            if any(name == "staticmethod" for name, _ in function.decorators):
+            if not function.takes_self:
                 members[function.name] = Known(Closure(function.node, module))
                 if function.name == "forward" and bases == ["torch.autograd.Function"]:
                     takes_context = [p.arg for p in ast_utils.parameters(function.node)][:1] == ["ctx"]
