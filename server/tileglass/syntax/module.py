@@ -66,7 +66,7 @@ class Function(Remembering):
         """Whether it is the whole of its segment, whose cached text and words then serve for it."""
         return self.node is self.segment.statements[0]
 
-    @property
+    @cached_property
     def words(self) -> frozenset[str]:
         """The words of its code."""
         return self.segment.words if self.is_top_level else code_words(self.source)

@@ -6,11 +6,13 @@ import re
 import string
 import sys
 from collections.abc import Iterator
-from functools import lru_cache
+from weakref import WeakValueDictionary
 
 _SEPARATORS = string.punctuation.replace("_", "") + string.whitespace
 _TO_SPACES = bytes.maketrans(_SEPARATORS.encode(), b" " * len(_SEPARATORS))
 _PROSE = re.compile(r'''#[^\r\n]*|""".*?"""|("[^"\r\n]*"|'[^'\r\n]*')''', re.DOTALL)
+_in_use = WeakValueDictionary[str, frozenset[str]]()
+"""The words of the code that is still held, which a statement that has only moved takes over."""
 
 
 def all_words(data: bytes) -> set[bytes]:
@@ -18,11 +20,12 @@ def all_words(data: bytes) -> set[bytes]:
     return set(data.translate(_TO_SPACES).split())
 
 
-@lru_cache(maxsize=1024)
 def code_words(source: str) -> frozenset[str]:
     """The words of some code, without its comments and docstrings. Words in short strings are among them."""
-    found = all_words(_PROSE.sub(r"\1", source).encode(errors="replace"))
-    return frozenset(map(sys.intern, map(bytes.decode, found)))
+    if (words := _in_use.get(source)) is None:
+        found = all_words(_PROSE.sub(r"\1", source).encode(errors="replace"))
+        words = _in_use[source] = frozenset(map(sys.intern, map(bytes.decode, found)))
+    return words
 
 
 def offsets_of(word: str, text: str) -> Iterator[int]:
