@@ -46,6 +46,16 @@ class _Protocol(LanguageServerProtocol):
         self.fm.features[types.TEXT_DOCUMENT_DID_CLOSE](params)
 
 
+class _Nowhere:
+    """An output that drops all that is written to it."""
+
+    def write(self, data: bytes) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 def _path(uri: str) -> Path | None:
     path = to_fs_path(uri)
     return Path(path) if path and uri != "file://" else None
@@ -102,6 +112,11 @@ def _follow_workspace(server: LanguageServer, client: Client) -> None:
     @server.feature(types.SHUTDOWN)
     async def shut_down(params: None) -> None:
         await client.session.shut_down()
+
+    @server.feature(types.EXIT)
+    def leave(params: None) -> None:
+        # pygls is about to close its output, and reports a failure to write by writing, without end.
+        server.protocol.set_writer(_Nowhere())
 
 
 def _follow_documents(server: LanguageServer, client: Client) -> None:
