@@ -129,10 +129,7 @@ class Dependencies:
             self.environment_holds()
             and (not self.is_provisional or world.may_have_unseen_files())
             and all(path in apart_from or world.stamp(path) == old for path, old in files)
-            and all(
-                set(world.search(search)).symmetric_difference(old) <= {*apart_from}
-                for search, old in searches
-            )
+            and all(_agree(world.search(search), old, apart_from) for search, old in searches)
         )
 
     def _records(self) -> Iterator[Dependencies]:
@@ -143,3 +140,7 @@ class Dependencies:
             new = record.included - seen
             pending += new
             seen |= new
+
+
+def _agree(found: tuple[Path, ...], old: tuple[Path, ...], apart_from: Collection[Path | None]) -> bool:
+    return found is old or set(found).symmetric_difference(old).issubset(apart_from)

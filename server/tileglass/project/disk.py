@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import stat
 from pathlib import Path
 
@@ -67,10 +68,10 @@ class Disk:
         return self._digests[path][1]
 
 
-def status_of(path: Path) -> FileStatus | None:
+def status_of(path: Path | str) -> FileStatus | None:
     """The status of a regular file; None for anything else."""
     try:
-        found = path.stat()
+        found = os.stat(path)
     except OSError:
         return None
     if not stat.S_ISREG(found.st_mode):

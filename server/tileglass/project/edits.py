@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from tileglass.project.index import identifiers
+from tileglass.project.word_table import identifiers
 from tileglass.syntax.module import Module
 from tileglass.syntax.reads import Read
 from tileglass.syntax.segments import Segment

@@ -43,7 +43,7 @@ class _Files:
 
     def __init__(self) -> None:
         self.disk = Disk()
-        self.index = Index(self.disk, self.renew)
+        self.index = Index(self.renew)
         self.parsed: OrderedDict[Path, _Parsed] = OrderedDict()
         self.generation = object()
         self.edited: Path | None = None
@@ -90,7 +90,7 @@ class Project(ImportFinder):
     def may_have_unseen_files(self) -> bool:
         """Whether a search may miss files, so that to find nothing proves nothing."""
         self._note_if_provisional()
-        return self._is_hasty and self._files.index.is_partial
+        return self._files.index.is_cut_off or (self._is_hasty and self._files.index.is_partial)
 
     def _note_if_provisional(self) -> None:
         if self._record and self._is_hasty:
@@ -122,6 +122,7 @@ class Project(ImportFinder):
         files = self._files
         if files.disk.opened.get(path) is not text:
             files.disk.set_open(path, text)
+            files.index.set_open(path, text)
             files.generation = object()
             if path != files.edited:
                 files.edited, files.epoch = path, object()

@@ -6,33 +6,45 @@ from the syntax tree, in `references.py`.
 
 from __future__ import annotations
 
-import contextlib
 import logging
-import re
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 from tileglass.project.dependencies import Search
 from tileglass.project.discovery import files_under
-from tileglass.project.disk import Disk, FileStatus, status_of
 from tileglass.project.roots import search_root
-from tileglass.syntax.limits import MOST_SOURCE_CHARACTERS
+from tileglass.project.word_table import WordTable, has_identifier
 from tileglass.syntax.text import Text
-from tileglass.syntax.words import all_words, has_word, offsets_of
 
 MOST_FILES = 20_000
 _MOST_FILES_TO_WAIT_FOR = 200
+_MOST_ANSWERS = 10_000
 
 _log = logging.getLogger(__name__)
-_DECORATED = re.compile(rb"@[\w.]*(?:jit|kernel)\b.{0,2000}?\bdef[ \t]+([^\s(\[]+)", re.DOTALL)
-_LONGEST_DECORATORS = 2200
-"""The most characters that a match of `_DECORATED` has before the function's name, with some to spare."""
-_answers = WeakKeyDictionary[Text, dict[tuple[str, ...], bool]]()
+
+
+class _Answer(NamedTuple):
+    """What a search found, and the index's count of changes at the time."""
+
+    paths: tuple[Path, ...]
+    changes: int
+
+
+class _Tree:
+    """The files under one root, how far they have been read, and the searches that were made of them."""
+
+    def __init__(self) -> None:
+        self.is_current = self.is_behind = self.was_whole = self.is_cut_off = False
+        self.work: Iterator[None] = iter(())
+        """The rest of the update that is under way."""
+        self.words = WordTable()
+        self.answers: dict[Search, _Answer] = {}
 
 
 class Index:
@@ -41,11 +53,14 @@ class Index:
     `on_caught_up` hears that a tree is complete from which a search was answered too early.
     """
 
-    def __init__(self, disk: Disk, on_caught_up: Callable[[], None]) -> None:
-        self._disk = disk
+    def __init__(self, on_caught_up: Callable[[], None]) -> None:
         self._on_caught_up = on_caught_up
         self._roots: dict[Path, tuple[Path, bool]] = {}
         self._trees: dict[tuple[Path, bool], _Tree] = {}
+        self._opened: dict[str, Text] = {}
+        self._changes = 0
+        self._changed_at: dict[str, int] = {}
+        """The count of changes at each file's last one, the latest last."""
         self._lock = threading.Lock()
         self.is_behind = False
         """Whether a search has gone without some files or their latest changes, since the last `catch_up`.
@@ -55,8 +70,27 @@ class Index:
 
     @property
     def is_partial(self) -> bool:
-        """Whether a search has gone without files that have never been read."""
+        """Whether a search has gone without files that are still to be read for the first time."""
         return any(tree.is_behind and not tree.was_whole for tree in list(self._trees.values()))
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether a project has more files than are ever read."""
+        return any(tree.is_cut_off for tree in list(self._trees.values()))
+
+    def set_open(self, path: Path, text: Text | None) -> None:
+        """Makes an editor's text stand for a file; None hands the file back to the disk."""
+        with self._lock:
+            if text is None:
+                self._opened.pop(str(path), None)
+            else:
+                self._opened[str(path)] = text
+            self._note_change(str(path))
+
+    def _note_change(self, name: str) -> None:
+        self._changes += 1
+        self._changed_at.pop(name, None)
+        self._changed_at[name] = self._changes
 
     def refresh(self) -> None:
         """Lists the files again at the next search. Only those that have changed are read again."""
@@ -80,13 +114,30 @@ class Index:
         """
         with self._lock:
             tree = self._tree_around(search.start, is_hasty)
-            found = set.intersection(*(set(tree.files_with.get(word.encode(), ())) for word in search.words))
-        for path, text in list(self._disk.opened.items()):
-            name = str(path)
-            found.discard(name)
-            if (name in tree.contents or path.parent == search.start) and _has_words(text, search.words):
-                found.add(name)
-        return tuple(map(Path, sorted(found)))
+            last = tree.answers.get(search)
+            if last is None or last.changes != self._changes:
+                if len(tree.answers) > _MOST_ANSWERS:
+                    tree.answers.clear()
+                last = tree.answers[search] = _Answer(self._paths(tree, search, last), self._changes)
+            return last.paths
+
+    def _paths(self, tree: _Tree, search: Search, last: _Answer | None) -> tuple[Path, ...]:
+        """Answers a search. Each edit has every open file ask again, so only what has changed is read."""
+        if last is None:
+            before, doubtful = set[str](), {*tree.words.candidates(search.words), *self._opened}
+        else:
+            changed = takewhile(
+                lambda name: self._changed_at[name] > last.changes, reversed(self._changed_at)
+            )
+            before, doubtful = set(map(str, last.paths)), set(changed)
+        found = (before - doubtful) | {name for name in doubtful if self._matches(tree, search, name)}
+        return last.paths if last and found == before else tuple(map(Path, sorted(found)))
+
+    def _matches(self, tree: _Tree, search: Search, name: str) -> bool:
+        if (text := self._opened.get(name)) is None:
+            return tree.words.has_all(name, search.words)
+        is_near = name in tree.words or os.path.dirname(name) == str(search.start)
+        return is_near and all(has_identifier(text.string, word) for word in search.words)
 
     def _tree_around(self, folder: Path, is_hasty: bool) -> _Tree:
         root = self._roots.get(folder) or self._roots.setdefault(folder, search_root(folder))
@@ -96,7 +147,7 @@ class Index:
             top, is_recursive = root
             listing = files_under(top, (".py",), _log.info) if is_recursive else top.glob("*.py")
             first = list(islice(files := iter(listing), _MOST_FILES_TO_WAIT_FOR))
-            tree.work = tree.update(islice(chain(first, files), MOST_FILES))
+            tree.work = self._update(tree, chain(first, files))
             if is_hasty and len(first) == _MOST_FILES_TO_WAIT_FOR:
                 tree.is_behind = self.is_behind = True
             else:
@@ -105,87 +156,28 @@ class Index:
             self._finish(tree)
         return tree
 
+    def _update(self, tree: _Tree, paths: Iterator[Path]) -> Iterator[None]:
+        """Brings a tree into line with some files, and pauses after each."""
+        unlisted = set(tree.words)
+        for name in map(str, islice(paths, MOST_FILES)):
+            unlisted.discard(name)
+            if tree.words.read(name):
+                self._note_change(name)
+            yield
+        tree.is_cut_off = next(paths, None) is not None
+        for name in unlisted:
+            tree.words.remove(name)
+            self._note_change(name)
+            yield
+
     def _finish(self, tree: _Tree) -> None:
         deque(tree.work, maxlen=0)
         was_behind, was_whole = tree.is_behind, tree.was_whole
         tree.is_behind, tree.was_whole = False, True
         if was_behind and not was_whole:
-            _log.info("indexed %d files", len(tree.contents))
+            _log.info("indexed %d files", len(tree.words))
         if was_behind:
             self._on_caught_up()
-
-
-class _Tree:
-    """The inverted index of the files under one root."""
-
-    def __init__(self) -> None:
-        self.is_current = self.is_behind = self.was_whole = False
-        self.work: Iterator[None] = iter(())
-        """The rest of the update that is under way."""
-        self.files_with: dict[bytes, list[str]] = {}
-        self.contents: dict[str, tuple[FileStatus | None, bytes]] = {}
-        """Each file's status when it was read, and its identifiers, joined by spaces to save memory."""
-
-    def update(self, paths: Iterable[Path]) -> Iterator[None]:
-        """Brings the index into line with some files, and pauses after each."""
-        unlisted = set(self.contents)
-        for path in paths:
-            name, status = str(path), status_of(path)
-            unlisted.discard(name)
-            if name not in self.contents or self.contents[name][0] != status:
-                self._remove(name)
-                self._add(name, status)
-            yield
-        for name in unlisted:
-            self._remove(name)
-            yield
-
-    def _remove(self, name: str) -> None:
-        _, words = self.contents.pop(name, (None, b""))
-        for word in words.split():
-            self.files_with[word].remove(name)
-
-    def _add(self, name: str, status: FileStatus | None) -> None:
-        words = set[bytes]()
-        if status and status[1] <= MOST_SOURCE_CHARACTERS:
-            with contextlib.suppress(OSError):
-                words = identifiers(Path(name).read_bytes())
-        self.contents[name] = status, b" ".join(words)
-        for word in words:
-            self.files_with.setdefault(word, []).append(name)
-
-
-def _has_words(text: Text, words: tuple[str, ...]) -> bool:
-    """Whether an open file has some words. Each edit asks that again of all the others, so it is kept."""
-    if (answers := _answers.get(text)) is None:
-        answers = _answers[text] = {}
-    if words not in answers:
-        answers[words] = all(_has_word(text.string, word) for word in words)
-    return answers[words]
-
-
-def _has_word(text: str, word: str) -> bool:
-    """Whether a word is among the `identifiers` of a text. This is quicker than to list them."""
-    if not word.startswith("@"):
-        return has_word(text, word)
-    for at in offsets_of(word[1:], text):
-        above = text[max(at - _LONGEST_DECORATORS, 0) : at]
-        is_defined = above.rstrip().endswith("def")
-        if is_defined and word.encode() in _decorated((above + word[1:]).encode(errors="replace")):
-            return True
-    return False
-
-
-def identifiers(data: bytes) -> set[bytes]:
-    """The words of a file, and each function under `jit` or `kernel` once more with an `@` before it."""
-    words = all_words(data)
-    if b"jit" in words or b"kernel" in words:
-        words.update(_decorated(data))
-    return words
-
-
-def _decorated(data: bytes) -> list[bytes]:
-    return [b"@" + name for name in _DECORATED.findall(data)]
 
 
 def kernel_search(start: Path, name: str) -> Search:
