@@ -1,6 +1,7 @@
-"""A file that does not parse, and a client that reads no Markdown."""
+"""A file that does not parse, and clients that read no Markdown or pass options of their own."""
 
 from tests.support.command import line_of, write
+from tests.support.environments import TILEGLASS
 from tileglass.ide.hover import markdown
 
 KERNEL = """
@@ -40,3 +41,8 @@ def test_a_hover_in_plain_text_has_no_marks(start, tmp_path):
 def test_plain_text_keeps_the_users_own_marks():
     table = markdown.table(["name", "value"], [[markdown.code("a | b"), f"**{markdown.code('2 ** `n`')}**"]])
     assert markdown.plain(table) == "name   value\na | b  2 ** `n`"
+
+
+def test_a_client_may_pass_stdio(start, tmp_path):
+    client = start({"trusted": False}, command=[TILEGLASS, "serve", "--stdio"])
+    assert client.diagnostics(client.open(write(tmp_path / "k.py", KERNEL))) == []

@@ -41,7 +41,7 @@ class LspClient:
         self.log = Path(self._log_folder.name, "log")
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                command or [TILEGLASS, "serve", "--stdio"],
+                command or [TILEGLASS, "serve"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -16,4 +16,4 @@ def test_an_edit_gives_the_lines_of_a_text_that_is_split_afresh():
         typed = "".join(random.choices(("a", "\r", "\n", "\f"), k=random.randint(0, 6)))
         edit = Edit(Span(*start, *end), typed)
         expected, text = Text(text.edited([edit])), text.after_edit(edit)
-        assert (text.string, text.lines) == (expected.string, expected.lines)
+        assert [text.whole_lines(line, line) for line in range(1, text.line_count + 1)] == expected.lines

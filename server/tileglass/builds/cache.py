@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import logging
 import shutil
-import sqlite3
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -70,6 +69,8 @@ class DiskCache:
             return action()
         except Exception as error:
             _log.info("cache: %r", error)
+            import sqlite3
+
             from diskcache import Timeout
 
             is_busy = isinstance(error, Timeout)

@@ -103,5 +103,5 @@ def refusal(text: Text, error: PastLimit) -> Finding:
 
 def syntax_refusal(text: Text, error: Unparsable) -> Finding:
     """The finding that tells an editor that a statement goes unchecked, since it does not parse."""
-    span = text.line_span(min(error.line, len(text.lines)))
+    span = text.line_span(min(error.line, text.line_count))
     return UNPARSABLE_FILE.finding(span, f"the statement here is not checked: {error}")

@@ -91,7 +91,7 @@ def _unchecked(span: Span, why: str) -> Finding:
 
 
 def _span(text: Text, place: Location | None) -> Span:
-    if place is None or place.file != _OWN_FILE or not 0 < place.line <= len(text.lines):
+    if place is None or place.file != _OWN_FILE or not 0 < place.line <= text.line_count:
         return text.line_span(1)
     line = text.line(place.line)
     start = len(line.encode()[: max((place.column or 1) - 1, 0)].decode(errors="ignore"))

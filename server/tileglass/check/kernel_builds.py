@@ -104,7 +104,7 @@ def _are_true_of(findings: list[Finding], old: Snapshot, new: Snapshot) -> bool:
         return True
     if old.checker is not new.checker or [f.code for f in old.findings] != [f.code for f in new.findings]:
         return False
-    if findings and len(old.module.text.lines) != len(new.module.text.lines):
+    if findings and old.module.text.line_count != new.module.text.line_count:
         return False
     spans = [finding.span for finding in findings if finding.path is None]
     spans += [each.span for finding in findings for each in finding.related if each.path is None]

@@ -1,6 +1,5 @@
 """The command line."""
 
-import gc
+from tileglass.base.collector import collect_only_new_objects
 
-# Imports and syntax trees are many small objects, which the collector would spend half the time going over.
-gc.set_threshold(500_000, 20)
+collect_only_new_objects()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -62,8 +60,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="tileglass")
 def main() -> None:
     """Faults, IR and GPU cost of Python accelerator kernels, with no GPU."""
-    # Python would free every syntax tree before it exits, which took a quarter of a large check.
-    atexit.register(gc.freeze)
     # Windows gives a pipe an encoding that has no tick, and whatever reads our JSON expects UTF-8.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

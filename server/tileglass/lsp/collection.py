@@ -11,7 +11,7 @@ _edits = itertools.count(1)
 
 
 def begin() -> None:
-    """Turns the collector on, once the first diagnostics are out."""
+    """Has old objects collected too, once the first diagnostics are out."""
     asyncio.get_running_loop().call_later(0.1, gc.set_threshold, 30_000, 10, 2)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from tileglass.syntax.segments import Segment
 from tileglass.syntax.text import Text
 
 _MOST_PARSED_FILES = 400
+_SECONDS_OF_COMPACTING = 0.05
 
 Fact = TypeVar("Fact")
 
@@ -242,6 +244,15 @@ class Project(ImportFinder):
             self._keep(path, parsed)
         assert parsed.module
         return parsed.module
+
+    def compact(self) -> None:
+        """Spends a moment on shrinking the trees that are kept, the latest first."""
+        deadline = time.monotonic() + _SECONDS_OF_COMPACTING
+        with self._files.lock:
+            modules = [parsed.module for parsed in reversed(self._files.parsed.values())]
+        for module in modules:
+            if module and not module.is_compact and time.monotonic() < deadline:
+                module.compact()
 
     def carry_over(self, old: Module, new: Module) -> None:
         """Gives a file's new version those lasting results of the old that still hold."""

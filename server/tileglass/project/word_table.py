@@ -15,7 +15,7 @@ from tileglass.project.disk import FileStatus, status_of
 from tileglass.syntax.limits import MOST_SOURCE_CHARACTERS
 from tileglass.syntax.words import all_words, has_word, offsets_of
 
-_BUCKETS = 4096
+_BUCKETS = 2048
 _DECORATED = re.compile(rb"@[\w.]*(?:jit|kernel)\b.{0,2000}?\bdef[ \t]+([^\s(\[]+)", re.DOTALL)
 _LONGEST_DECORATORS = 2200
 """The most characters that a match of `_DECORATED` has before the function's name, with some to spare."""

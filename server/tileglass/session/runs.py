@@ -34,7 +34,7 @@ _COMMAND = (
     sys.executable,
     "-P",
     "-c",
-    "from tileglass.cli.main import main; main()",
+    "from tileglass.cli.entry import start; start()",
     "run",
     "--format",
     "json",

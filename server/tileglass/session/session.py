@@ -31,7 +31,6 @@ from tileglass.session.disk_changes import DiskChanges
 from tileglass.session.editor import Editor
 from tileglass.session.runs import Runs
 from tileglass.session.scheduling import Scheduler
-from tileglass.syntax.compaction import compact
 from tileglass.syntax.limits import Unparsable
 from tileglass.syntax.notebooks import imports_of
 from tileglass.syntax.text import Text
@@ -258,7 +257,7 @@ class Session:
                 self.build(document)
             return
         if document.snapshot and document not in self._told:
-            self.analysis.run(partial(compact, document.snapshot.module.tree))
+            self.analysis.run(self.project.compact)
         self._tell(document, is_edited)
         if is_edited:
             self.disk.notice_reload(document)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 from tileglass.base.spans import Span
 from tileglass.syntax import ast_utils, limits, reads
+from tileglass.syntax.compaction import compact
 from tileglass.syntax.embedded import EmbeddedModule
 from tileglass.syntax.limits import Unparsable
 from tileglass.syntax.magics import without_magics
@@ -121,6 +122,8 @@ class Module:
         self.segments: list[Segment] = parse_segments(code, earlier.segments if earlier else ())
         """The top-level statements with their text. A read of this list is not recorded."""
         self._search: SegmentSearch = SegmentSearch(self.segments, earlier._search if earlier else None)
+        self.is_compact: bool = earlier is not None and earlier.is_compact
+        """Whether it has been compacted, but for the statements that were parsed again since."""
         self.errors = [segment.error for segment in self.segments if segment.error]
         self._body = [statement for segment in self.segments for statement in segment.statements]
         self.scope: Scope = _Globals([*parse_segments(cell_imports or ""), *self.segments], path)
@@ -132,6 +135,13 @@ class Module:
         if len(module.errors) > len(self.errors):
             module.require_whole()
         return module
+
+    def compact(self) -> None:
+        """Halves its memory, for a module that is to be kept."""
+        compact(self.tree)
+        for function in self.functions.values():
+            function.scope.forget()
+        self.is_compact = True
 
     def require_whole(self) -> None:
         """Raises `Unparsable` for the first statement that does not parse, if there is one."""
@@ -286,7 +296,7 @@ class Module:
 
     def source_of(self, statement: ast.stmt) -> str:
         """The whole lines of a statement, its decorators included."""
-        return "".join(self.text.lines[ast_utils.first_line(statement) - 1 : statement.end_lineno])
+        return self.text.whole_lines(ast_utils.first_line(statement), ast_utils.last_line(statement))
 
 
 class _Globals(Scope):

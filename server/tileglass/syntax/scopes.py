@@ -110,6 +110,11 @@ class Scope:
     def touched(self) -> set[str]:
         return self.bindings.keys() | self.changes.keys()
 
+    def forget(self) -> None:
+        """Frees its tables of names. They are made again if they are needed."""
+        for holder, table in ((self, "_bindings"), (self._names, "bindings"), (self._names, "changes")):
+            vars(holder).pop(table, None)
+
     def owner(self, name: str) -> Scope | None:
         """The innermost scope, from this one outwards, that binds a name."""
         if name in self._bindings or name in self.arguments:

@@ -6,6 +6,7 @@ import ast
 import io
 import re
 import tokenize
+from array import array
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -26,6 +27,11 @@ def read_source(path: Path) -> tuple[str, str]:
     return data.decode(encoding), encoding
 
 
+def _split(string: str) -> list[str]:
+    lines = io.StringIO(string, newline="").readlines()
+    return lines if lines and not lines[-1].endswith(("\n", "\r")) else [*lines, ""]
+
+
 class Text:
     """The text of a file, with the means to find places in it and to edit it."""
 
@@ -35,12 +41,20 @@ class Text:
     @cached_property
     def lines(self) -> list[str]:
         """The lines with their endings. Unlike in `str.splitlines`, a form feed or U+2028 ends no line."""
-        lines = io.StringIO(self.string, newline="").readlines()
-        return lines if lines and not lines[-1].endswith(("\n", "\r")) else [*lines, ""]
+        return _split(self.string)
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self.lines))]
+    def _starts(self) -> array[int]:
+        """The offset of each line, and of the end. These take a twentieth of the memory of `lines`."""
+        return array("I", accumulate(map(len, _split(self.string)), initial=0))
+
+    @property
+    def line_count(self) -> int:
+        return len(self._starts) - 1
+
+    def whole_lines(self, first: int, last: int) -> str:
+        """Some lines with their endings, counted from 1."""
+        return self.string[self._starts[first - 1] : self._starts[last]]
 
     @cached_property
     def newline(self) -> str:
@@ -49,7 +63,7 @@ class Text:
 
     def line(self, number: int) -> str:
         """One line without its ending, counted from 1. It is empty past the end of the text."""
-        return self.lines[number - 1].rstrip("\r\n") if 0 < number <= len(self.lines) else ""
+        return self.whole_lines(number, number).rstrip("\r\n") if 0 < number < len(self._starts) else ""
 
     def indent(self, number: int) -> str:
         line = self.line(number)
@@ -59,7 +73,7 @@ class Text:
         return Span(number, len(self.indent(number)), number, len(self.line(number)))
 
     def offset(self, line: int, column: int) -> int:
-        if line > len(self.lines):
+        if line > self.line_count:
             return len(self.string)
         return self._starts[line - 1] + min(column, len(self.line(line)))
 
@@ -69,8 +83,7 @@ class Text:
         return Span(node.lineno, start, node.end_lineno, self._column(node.end_lineno, node.end_col_offset))
 
     def _column(self, number: int, utf8_offset: int) -> int:
-        line = self.lines[number - 1]
-        if line.isascii():
+        if self.string.isascii() or (line := self.line(number)).isascii():
             return utf8_offset
         mark = len(BOM.encode()) if number == 1 and line.startswith(BOM) else 0
         return len(line.encode()[: utf8_offset + mark].decode())
@@ -84,7 +97,7 @@ class Text:
     def after(self, span: Span, token: str) -> Span:
         """The end of the first `token` that follows `span`, comments aside."""
         line, column = span.end_line, span.end_column
-        while (found := self.lines[line - 1][column:].partition("#")[0].find(token)) < 0:
+        while (found := self.whole_lines(line, line)[column:].partition("#")[0].find(token)) < 0:
             line, column = line + 1, 0
         column += found + len(token)
         return Span(line, column, line, column)
@@ -99,14 +112,15 @@ class Text:
 
     def after_edit(self, edit: Edit) -> Text:
         """The text after one edit. Only the lines round that are split again."""
-        span, lines = edit.span, self.lines
+        text, starts, count = Text(self.edited([edit])), self._starts, self.line_count
+        growth = len(text.string) - len(self.string)
         # The line above counts, since its `\\r` may come to stand before a `\\n`.
-        first, last = max(min(span.line, len(lines)) - 2, 0), span.end_line
-        near = Text("".join(lines[first:last])).edited([Edit(span.shifted(-first), edit.text)])
-        middle, rest = Text(near).lines, lines[last:]
-        new_lines = [*lines[:first], *(middle[:-1] if rest else middle), *rest]
-        text = Text("".join(new_lines))
-        text.lines = new_lines
+        first, last = max(min(edit.span.line, count) - 2, 0), min(edit.span.end_line, count)
+        near = _split(text.string[starts[first] : starts[last] + growth])
+        middle = list(accumulate(map(len, near), initial=starts[first]))
+        text._starts = starts[:first] + array("I", middle if last == count else middle[:-2])
+        if last < count:
+            text._starts.fromlist([start + growth for start in starts[last:]])
         return text
 
     def edits_to(self, other: Text) -> list[Edit]:
@@ -128,6 +142,10 @@ class LineMap:
     """Where the lines of one text are in another."""
 
     def __init__(self, old: Text, new: Text) -> None:
+        self._new = new
+        if old.string == new.string:
+            self._blocks = [(True, 0, old.line_count, 0, old.line_count)]
+            return
         a, b = old.lines, new.lines
         limit = min(len(a), len(b))
         head = next(compress(count(), map(ne, a, b)), limit)
@@ -138,7 +156,6 @@ class LineMap:
             *((tag == "equal", i + head, j + head, k + head, m + head) for tag, i, j, k, m in middle),
             (True, len(a) - tail, len(a), len(b) - tail, len(b)),
         ]
-        self._new = new
 
     def shift(self, first: int, last: int) -> int | None:
         """How far a run of lines has moved, or None if any of it has changed."""

@@ -44,7 +44,7 @@ def unreadable(source: str, line: int) -> Unreadable:
     targets: list[ast.expr] = [ast.Name(name, ast.Store(), **at) for name in sorted(_may_bind(source))]
     item = ast.withitem(ast.Tuple(mentions, _LOAD, **at), ast.Tuple(targets, ast.Store(), **at))
     statement = Unreadable([item], [ast.Pass(**at)], **at)
-    statement.end_lineno = line + len(Text(source.rstrip()).lines) - 1
+    statement.end_lineno = line + Text(source.rstrip()).line_count - 1
     return statement
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -12,6 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
 from pathlib import Path
 
+from tileglass.base.collector import collect_only_new_objects
 from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
 from tileglass.check.batch.checked_file import CheckedFile
@@ -41,7 +41,6 @@ def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Che
     for path in paths:
         checkers.of(path)
     processes = min(cores, _MOST_PROCESSES, len(paths) // _FEWEST_FILES_FOR_A_PROCESS)
-    _collect_while_warm()
     if processes < 2:
         return [_check(path, checkers) for path in paths]
     pool = ProcessPoolExecutor(processes, initializer=_begin_process)
@@ -53,11 +52,6 @@ def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Che
         pool.shutdown(cancel_futures=True)
 
 
-def _collect_while_warm() -> None:
-    """Has the collector go over new objects while they are in the processor's cache, and seldom again."""
-    gc.set_threshold(10_000, 500)
-
-
 def _begin_process() -> None:
     """Leaves Ctrl-C to the parent, and ends this process if the parent is killed, which a pool does not."""
 
@@ -67,7 +61,7 @@ def _begin_process() -> None:
         parent.join()
         os._exit(1)
 
-    _collect_while_warm()
+    collect_only_new_objects()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()
 

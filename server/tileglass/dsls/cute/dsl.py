@@ -8,7 +8,6 @@ from dataclasses import replace
 from tileglass.base.platforms import how_to_install
 from tileglass.dsls import outlining
 from tileglass.dsls.cute.dtypes import CUTLASS_DTYPES
-from tileglass.dsls.cute.profile import CuteProfile
 from tileglass.dsls.cute.rules import RULES
 from tileglass.dsls.dsl import Compiler, DslFunction, Replay
 from tileglass.dsls.editing import Editing
@@ -82,4 +81,6 @@ class Cute:
         return [replace(each, is_entry=True) if each.function.key in recorded else each for each in found]
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        from tileglass.dsls.cute.profile import CuteProfile
+
         return CuteProfile(names, kind, release)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from tileglass.dsls import outlining
 from tileglass.dsls.dsl import Compiler, DslFunction
 from tileglass.dsls.editing import Editing
-from tileglass.dsls.flydsl.profile import FlyProfile
 from tileglass.dsls.outlining.functions import rewritten_functions
 from tileglass.flow.profile import Profile, Release
 from tileglass.project.files import Project
@@ -29,6 +28,8 @@ class FlyDsl:
         return rewritten_functions(self, module, project, _kind_of_decorator)
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        from tileglass.dsls.flydsl.profile import FlyProfile
+
         return FlyProfile(names, kind)
 
 

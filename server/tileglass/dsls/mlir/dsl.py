@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from tileglass.dsls.dsl import Compiler, DslFunction
 from tileglass.dsls.editing import Editing
-from tileglass.dsls.mlir.profile import BuilderProfile, dialect_member
+from tileglass.dsls.mlir.names import dialect_member
 from tileglass.flow.profile import Profile, Release
 from tileglass.project.files import Project
 from tileglass.project.queries.names import Names
@@ -46,6 +46,8 @@ class MlirBuilders:
         return list(found.values())
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        from tileglass.dsls.mlir.profile import BuilderProfile
+
         return BuilderProfile(names, release)
 
 

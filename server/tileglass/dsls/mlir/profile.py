@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from tileglass.base.findings import Fix
 from tileglass.dsls.mlir.fixes import result_types, terminator_fix, yield_fix
+from tileglass.dsls.mlir.names import dialect_member
 from tileglass.dsls.tracing.regions import traced_consequence
 from tileglass.flow.analysis import Escape
 from tileglass.flow.graph import INDEX, TEST, Arm, Coercion, Read, Region, RegionOp, Role, Write, around
@@ -34,12 +35,6 @@ _YIELDS = ("scf.YieldOp", "scf.yield_", "scf.ConditionOp", "scf.condition")
 
 
 @lru_cache(maxsize=4096)
-def dialect_member(name: str | None) -> str | None:
-    """The dialect and op in a qualified name, as in `scf.IfOp` for `cutlass._mlir.dialects.scf.IfOp`."""
-    found = re.search(r"mlir\w*\.dialects\.(.+)", name or "")
-    return found[1] if found else None
-
-
 def _by_position(values: ast.expr | None) -> dict[str, ast.expr]:
     """The values of a list by their positions, or under "*" if it is not spelt out."""
     if isinstance(values, ast.List | ast.Tuple) and ast_utils.length(values) is not None:

@@ -9,7 +9,7 @@ from functools import partial
 from tileglass.dsls.dsl import Compiler, DslFunction, Replay
 from tileglass.dsls.editing import Editing
 from tileglass.dsls.plan import Plan
-from tileglass.dsls.ptodsl.profile import PTO, PtoProfile
+from tileglass.dsls.ptodsl import PTO
 from tileglass.dsls.ptodsl.rules import RULES
 from tileglass.flow.profile import Profile, Release
 from tileglass.ir.listings.stages import FRONT_END, IrStage
@@ -85,6 +85,8 @@ class PtoDsl:
         return list(found.values())
 
     def profile(self, kind: str, names: Names, release: Release | None) -> Profile:
+        from tileglass.dsls.ptodsl.profile import PtoProfile
+
         return PtoProfile(names, _REWRITTEN[kind], release)
 
 

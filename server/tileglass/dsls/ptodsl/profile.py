@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from tileglass.base.findings import Fix
-from tileglass.dsls.ptodsl import releases
+from tileglass.dsls.ptodsl import PTO, releases
 from tileglass.dsls.ptodsl.fixes import yield_fix
 from tileglass.dsls.ptodsl.liveness import live_after
 from tileglass.dsls.ptodsl.loops import becomes_while
@@ -31,7 +31,6 @@ from tileglass.flow.values import COMPILE_TIME, RUN_TIME, UNKNOWN, Stage, Value
 from tileglass.project.queries.names import Names
 from tileglass.syntax import ast_utils
 
-PTO = "ptodsl.pto."
 _SCALAR = "ptodsl.scalar."
 _TYPES = {
     **{f"{prefix}{bits}": f"i{bits}" for prefix in ("i", "int") for bits in (1, 8, 16, 32, 64)},

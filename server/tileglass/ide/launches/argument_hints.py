@@ -33,7 +33,7 @@ def _of_parsed_launches(document: Document, text: Text, within: Span) -> Iterato
     module, checker = snapshot.module, snapshot.checker
     lines = LineMap(module.text, text)
     # Lines may have come or gone since that version.
-    slack = abs(len(text.lines) - len(module.text.lines))
+    slack = abs(text.line_count - module.text.line_count)
     first, last = within.line - slack, within.end_line + slack
     in_view = (each for each in module.segments if first <= each.line + each.line_count and each.line <= last)
     for segment, dsl in product(in_view, DSLS):
@@ -53,7 +53,7 @@ def _of_typed_launch(document: Document, text: Text) -> Iterator[tuple[Span, str
     """The hints of a launch that keeps the text from parsing. It is taken to be on the first changed line."""
     old = document.snapshot.module.text.lines if document.snapshot else []
     pairs = enumerate(zip(old, text.lines, strict=False), 1)
-    line = next((number for number, (then, now) in pairs if then != now), min(len(old) + 1, len(text.lines)))
+    line = next((number for number, (then, now) in pairs if then != now), min(len(old) + 1, text.line_count))
     code = text.line(line).partition("#")[0].rstrip()
     launch = launch_at(document, text, line, len(code)) or launch_at(document, text, line, len(code) - 1)
     if launch is None:

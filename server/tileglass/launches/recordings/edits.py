@@ -64,7 +64,7 @@ class Edits:
             return None
         calls = then.remembered(_calls_by_line)
         if line not in calls:
-            span = then.text.line_span(min(line, len(then.text.lines)))
+            span = then.text.line_span(min(line, then.text.line_count))
         else:
             span = then.text.span(calls[line].func)
         return span if then is now else LineMap(then.text, now.text).follow(span)

@@ -93,7 +93,7 @@ def without_statement(text: Text, statement: Span) -> Text:
 def _tokens(text: Text, first: int) -> Iterator[_Token]:
     """The tokens from a line on, up to the first thing that is none."""
     # Inside a bracket the tokenizer pays no heed to indentation, and so can start anywhere.
-    lines = iter(["(\n", *(text.line(number) + "\n" for number in range(first, len(text.lines) + 1))])
+    lines = iter(["(\n", *(text.line(number) + "\n" for number in range(first, text.line_count + 1))])
     with contextlib.suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(lambda: next(lines, "")):
             if token.start[0] > 1 and token.type not in _LAYOUT and token.string.strip():

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from tileglass.base.findings import Fix
 from tileglass.base.spans import Edit
-from tileglass.dsls.ptodsl import releases
+from tileglass.dsls.ptodsl import PTO, releases
 from tileglass.dsls.ptodsl.loops import becomes_while
-from tileglass.dsls.ptodsl.profile import PTO, PtoProfile, assigned_conditionals
+from tileglass.dsls.ptodsl.profile import PtoProfile, assigned_conditionals
 from tileglass.dsls.ptodsl.short_form import short_forms
 from tileglass.flow.graph import Write
 from tileglass.flow.profile import Fault, Flow

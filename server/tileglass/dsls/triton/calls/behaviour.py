@@ -335,7 +335,7 @@ class _Reader:
                 is_sure,
                 self._is_certain,
                 builds_on_input,
-                sources,
+                sources or _NOTHING.bases,
             )
         )
         if operation in ("store", "atomic_xchg", "atomic_store") and not is_update:
