@@ -29,10 +29,11 @@ from tileglass.builds.retries import settle
 from tileglass.builds.worker_process import Unavailable, WorkerProcess
 from tileglass.builds.workers import Workers
 from tileglass.dsls.plan import Plan
+from tileglass.ir.costs.facts import Costs
 from tileglass.launches.launch import Specialization, Variant
 from tileglass.launches.results import Build, Depth, Status
 from tileglass.project.dependencies import Dependencies
-from tileglass.worker.protocol import PASSES, KernelJob, Report
+from tileglass.worker.protocol import PASSES, CodeReport, KernelJob, Report
 
 _REMEMBERED = 32
 """How many builds are kept in memory. Older ones come from the disk, and a document holds its own."""
@@ -265,15 +266,21 @@ class Builder:
         return _for_specialization(request.plan, build, specialization)
 
     async def _run(self, request: Request, specialization: Specialization, job: KernelJob) -> Build:
+        """Has a worker do a job once a core is free, and adds the costs to its build."""
         order, has_told = request.order, False
+        costs: asyncio.Future[Costs | None] | None = None
         assert order.python
 
-        def tell_early(report: Report) -> None:
-            nonlocal has_told
+        def on_report(report: Report) -> None:
+            nonlocal has_told, costs
             if report.get("front_end") and not has_told:
                 has_told = True
                 early = outcomes.partial_build(specialization, compiler, report)
                 request.on_progress(_for_specialization(request.plan, early, specialization))
+            if "code" in report and costs is None:
+                # They are read while the worker goes on to export the IR for the evaluator.
+                compiled = outcomes.partial_build(specialization, compiler, report)
+                costs = asyncio.get_running_loop().run_in_executor(None, _costs_of, compiled, report["code"])
 
         async with self.cores_semaphore.take(request.urgency):
             # The wait for a core may have been long.
@@ -288,15 +295,9 @@ class Builder:
                 advice = f"; {(framework or order.compiler).how_to_get}" if is_missing else ""
                 return Build(specialization, Status.UNAVAILABLE, reason=f"{error}{advice}")
             request.on_progress(None)
-            answer = await worker.run(job, order.seconds, tell_early)
+            answer = await worker.run(job, order.seconds, on_report)
         build = outcomes.finished_build(specialization, answer, order.seconds)
-        if "code" not in answer.report:
-            return build
-        launched = outcomes.with_supplied(specialization, build.supplied)
-        # On first use, so that the first diagnostics do not wait for it.
-        from tileglass.builds.costs import with_costs
-
-        return await asyncio.to_thread(with_costs, build, launched, answer.report["code"])
+        return replace(build, costs=await costs) if costs else build
 
     def _remember(self, key: str, build: Build) -> None:
         self._results[key] = build
@@ -304,6 +305,13 @@ class Builder:
         size = sum(map(_characters, self._results.values()))
         while len(self._results) > _REMEMBERED or (size > _REMEMBERED_CHARACTERS and len(self._results) > 1):
             size -= _characters(self._results.popitem(last=False)[1])
+
+
+def _costs_of(build: Build, code: CodeReport) -> Costs | None:
+    # On first use, so that the first diagnostics do not wait for it.
+    from tileglass.builds.costs import costs_of
+
+    return costs_of(build, outcomes.with_supplied(build.specialization, build.supplied), code)
 
 
 def _characters(build: Build) -> int:

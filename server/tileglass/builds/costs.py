@@ -1,4 +1,4 @@
-"""Adds to a build what its lines cost: once, off the event loop, and before it is cached."""
+"""Reads what a build's lines cost: once, off the event loop, and before the build is cached."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from tileglass.worker.protocol import CodeReport
 _log = logging.getLogger(__name__)
 
 
-def with_costs(build: Build, launched: Specialization, code: CodeReport) -> Build:
-    """A build with the costs that its IR and its assembly show. A fault of ours costs only those."""
+def costs_of(build: Build, launched: Specialization, code: CodeReport) -> Costs | None:
+    """The costs that a build's IR and its assembly show. If tileglass fails to read them, there are none."""
     if build.generic_ir is None or build.resources is None:
-        return build
+        return None
     try:
         module = read_module(build.generic_ir)
         values = {name: value for a in launched.arguments for name, value in flattened(a.name, a.value)}
@@ -44,10 +44,10 @@ def with_costs(build: Build, launched: Specialization, code: CodeReport) -> Buil
             build.resources.shared_bytes,
             build.resources.spill_bytes > 0,
         )
-        return replace(build, costs=analyse(compiled))
+        return analyse(compiled)
     except Exception:
         _log.exception("could not read the costs of a build")
-        return build
+        return None
 
 
 def costs_with_sass(build: Build, sass: str) -> Costs | None:

@@ -254,6 +254,7 @@ class KernelBuilds:
     async def _build_launch(self, builder: Builder, watcher: Watcher, slot: Slot) -> None:
         build = await self.fill(builder, watcher, slot)
         if build.evaluable:
+            await asyncio.sleep(0)  # The watcher shows the build before the evaluator takes the core.
             build = await evaluated(builder, self._request(watcher, is_urgent=True), build)
             self._finish(watcher, slot, build)
         await self._build_configurations(builder, watcher, slot)
