@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.command import check, line_of, only_build, write
 from tests.support.environments import EXAMPLES, triton_python
-from tileglass.builds import worker_process
-from tileglass.builds.workers import Workers
+from tileglass.builds.processes import worker_process
+from tileglass.builds.processes.workers import Workers
 
 SOURCE = """
     @triton.constexpr_function

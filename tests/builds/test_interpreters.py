@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import write
-from tileglass.builds.import_paths import package_folder, sites_of
-from tileglass.builds.interpreters import find_interpreter, interpreter_path
+from tileglass.builds.processes.import_paths import package_folder, sites_of
+from tileglass.builds.processes.interpreters import find_interpreter, interpreter_path
 
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
 

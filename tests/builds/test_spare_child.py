@@ -12,7 +12,7 @@ import pytest
 from tests.support.command import write
 from tests.support.lsp_client import PATIENCE
 from tileglass.builds.jobs import kernel_job
-from tileglass.builds.worker_process import worker_command
+from tileglass.builds.processes.worker_process import worker_command
 from tileglass.cli.places import open_kernels
 from tileglass.config.context import Context
 from tileglass.config.settings import Settings

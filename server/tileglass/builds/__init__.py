@@ -1,1 +1,1 @@
-"""Runs builds: interpreters, worker processes, the queue and the cache."""
+"""Runs builds: the queue, the cache, and the reading of what a worker reports."""

@@ -25,9 +25,9 @@ from tileglass.builds.cache import DiskCache
 from tileglass.builds.concurrency import PrioritySemaphore, SingleFlight, Urgency
 from tileglass.builds.crash_lines import with_crash_line
 from tileglass.builds.jobs import Order, kernel_job
+from tileglass.builds.processes.worker_process import Unavailable, WorkerProcess
+from tileglass.builds.processes.workers import Workers
 from tileglass.builds.retries import settle
-from tileglass.builds.worker_process import Unavailable, WorkerProcess
-from tileglass.builds.workers import Workers
 from tileglass.dsls.plan import Plan
 from tileglass.ir.costs.facts import Costs
 from tileglass.launches.launch import Specialization, Variant

@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 import tileglass
-from tileglass.builds.interpreters import folder_fingerprint
+from tileglass.builds.processes.interpreters import folder_fingerprint
 
 MOST_BYTES = 512 << 20
 _PAGES_IN_MEMORY = 128

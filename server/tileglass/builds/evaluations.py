@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tileglass.builds.builder import Builder, Request
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.ir.evaluator.protocol import DRIVER, Evaluation, EvaluationJob, LaunchFacts
 from tileglass.launches.arguments import Evidence
 from tileglass.launches.launch import Specialization

@@ -11,7 +11,7 @@ from dataclasses import replace
 from tileglass.base.spans import Location
 from tileglass.builds.compiler_output import explained_by_output
 from tileglass.builds.jobs import Order, decoded
-from tileglass.builds.worker_process import Answer
+from tileglass.builds.processes.worker_process import Answer
 from tileglass.launches.arguments import Argument, Array, Evidence
 from tileglass.launches.launch import Specialization, StoredResult
 from tileglass.launches.recordings.store import kept_text

@@ -11,7 +11,7 @@ from tileglass.base.errors import UserError
 from tileglass.builds import outcomes
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.jobs import Order, kernel_job
-from tileglass.builds.worker_process import Unavailable, WorkerProcess
+from tileglass.builds.processes.worker_process import Unavailable, WorkerProcess
 from tileglass.dsls.plan import Plan
 from tileglass.launches.launch import Specialization
 from tileglass.launches.results import Build, Depth, Failure, Status

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from tileglass.builds.interpreters import is_own
 from tileglass.builds.jobs import Order
+from tileglass.builds.processes.interpreters import is_own
 from tileglass.dsls.plan import Blame, Plan
 from tileglass.launches.launch import Specialization
 from tileglass.launches.results import Build, Status

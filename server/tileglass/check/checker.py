@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tileglass.base.findings import Finding, Severity
-from tileglass.builds.interpreters import installed_version, is_own
+from tileglass.builds.processes.interpreters import installed_version, is_own
 from tileglass.config.context import Context, environment_holder
 from tileglass.config.settings import Complain, Settings, release_of, valid_project_settings
 from tileglass.dsls.dsl import Dsl

@@ -8,9 +8,9 @@ from tileglass.base.findings import Finding, Related
 from tileglass.base.spans import Location, Span
 from tileglass.builds import outcomes
 from tileglass.builds.builder import Builder
-from tileglass.builds.import_paths import package_folder
-from tileglass.builds.interpreters import own_interpreter
-from tileglass.builds.worker_process import Unavailable, WorkerProcess
+from tileglass.builds.processes.import_paths import package_folder
+from tileglass.builds.processes.interpreters import own_interpreter
+from tileglass.builds.processes.worker_process import Unavailable, WorkerProcess
 from tileglass.check.files import refusal
 from tileglass.config.context import Context
 from tileglass.dsls.dsl import Compiler

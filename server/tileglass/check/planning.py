@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 
-from tileglass.builds.import_paths import package_folder, sites_of
 from tileglass.builds.jobs import Order
 from tileglass.builds.outcomes import our_failure
+from tileglass.builds.processes.import_paths import package_folder, sites_of
 from tileglass.check.kernel_builds import KernelBuilds, Placement, Slot
 from tileglass.check.snapshot import Snapshot
 from tileglass.dsls.plan import Plan

@@ -17,8 +17,8 @@ from tileglass.base.errors import UserError
 from tileglass.base.platforms import why_no_workers
 from tileglass.base.wording import byte_size
 from tileglass.builds.builder import Builder
-from tileglass.builds.interpreters import installed_version
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.interpreters import installed_version
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.check.files import parsed, read_kernels
 from tileglass.config import trust
 from tileglass.config.context import Context, context_for, environment_holder, folder_of

@@ -9,7 +9,7 @@ import click
 
 from tileglass.base.errors import UserError
 from tileglass.builds.builder import Builder, Request
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.check.batch.checked_file import CheckedFile
 from tileglass.check.kernel_builds import Slot, Watcher
 from tileglass.cli.notes import note

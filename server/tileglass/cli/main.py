@@ -92,7 +92,7 @@ def _rule_options(command: Command) -> Command:
 
 
 def _settings(python: str | None, targets: tuple[str, ...], consent: bool) -> Settings:
-    from tileglass.builds.interpreters import interpreter_path
+    from tileglass.builds.processes.interpreters import interpreter_path
     from tileglass.config.settings import Settings
 
     path = interpreter_path(python, Path.cwd()) if python else None

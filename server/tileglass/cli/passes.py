@@ -15,7 +15,7 @@ from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
 from tileglass.builds.pass_runs import Pass, PassRun, pipeline_passes
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.check.files import is_ir_file, read_ir, read_kernels
 from tileglass.check.ir_files import compiler_of, ir_finding, mlir_python
 from tileglass.check.passes import annotated, changing, passes_of, reproducer, sides, write_new

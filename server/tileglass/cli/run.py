@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
-from tileglass.builds.program import Program
+from tileglass.builds.processes.program import Program
 from tileglass.check.runs.recording import Outcome, interpreter_for, record
 from tileglass.cli.notes import note
 from tileglass.cli.progress import StatusLine, status_line

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from tileglass.base.immutable import immutable
-from tileglass.builds.interpreters import find_interpreter
 from tileglass.builds.jobs import Order
+from tileglass.builds.processes.interpreters import find_interpreter
 from tileglass.config import trust
 from tileglass.config.settings import Complain, Settings, enclosing_folders, project_settings, settings_file
 from tileglass.dsls.dsl import Compiler

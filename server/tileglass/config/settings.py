@@ -14,7 +14,7 @@ from typing import Any
 
 from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
-from tileglass.builds.interpreters import interpreter_path
+from tileglass.builds.processes.interpreters import interpreter_path
 from tileglass.dsls.registry import DSLS, RULES
 from tileglass.flow.profile import Release
 from tileglass.launches.targets import TARGETS, default_target

@@ -12,7 +12,7 @@ from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
 from tileglass.base.spans import Location
 from tileglass.builds.builder import Builder, Request
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.check.kernel_builds import KernelBuilds
 from tileglass.check.status import differences, provenance
 from tileglass.config.context import Context

@@ -11,8 +11,8 @@ from pathlib import Path
 from tileglass.base.findings import Finding
 from tileglass.base.tasks import start
 from tileglass.builds.builder import Builder
-from tileglass.builds.import_paths import sites_of
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.import_paths import sites_of
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.check.checker import Checker
 from tileglass.check.files import is_ir_file
 from tileglass.check.ir_files import verify

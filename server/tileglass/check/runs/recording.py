@@ -11,7 +11,7 @@ from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
 from tileglass.base.platforms import why_no_workers
 from tileglass.base.wording import counted, some_of
-from tileglass.builds.program import Ending, Program, run_program
+from tileglass.builds.processes.program import Ending, Program, run_program
 from tileglass.check.runs.written_files import WrittenFiles
 from tileglass.config.context import Context
 from tileglass.dsls.dsl import Replay

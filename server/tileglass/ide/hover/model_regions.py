@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tileglass.builds.builder import Builder
-from tileglass.builds.worker_process import Unavailable
+from tileglass.builds.processes.worker_process import Unavailable
 from tileglass.flow.graph import Region
 from tileglass.flow.profile import Flow
 from tileglass.flow.values import Stage

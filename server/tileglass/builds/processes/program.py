@@ -18,7 +18,7 @@ import psutil
 
 from tileglass.base.errors import UserError
 from tileglass.base.immutable import immutable
-from tileglass.builds.worker_process import ONE_THREAD, worker_command
+from tileglass.builds.processes.worker_process import ONE_THREAD, worker_command
 from tileglass.dsls.registry import own_disassembler
 from tileglass.ir.evaluator.protocol import DRIVER
 from tileglass.launches.devices import pretend_gpu

@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 
 from tileglass.base.platforms import why_no_workers
-from tileglass.builds import interpreters
-from tileglass.builds.worker_process import Unavailable, WorkerProcess
+from tileglass.builds.processes import interpreters
+from tileglass.builds.processes.worker_process import Unavailable, WorkerProcess
 from tileglass.worker.protocol import Report
 
 _SECONDS_TO_START = 120

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from tileglass.builds.import_paths import package_folder, sites_of
+from tileglass.builds.processes.import_paths import package_folder, sites_of
 
 
 def find_interpreter(package: str, project: Path | None, editors_choice: str | None = None) -> str | None:

@@ -1,0 +1,1 @@
+"""The processes that builds and runs take place in, and the interpreters that they start."""
