@@ -99,9 +99,9 @@ class Checkers:
 
     def of(self, path: Path) -> Checker:
         path = path.resolve()
-        if path.parent not in self._roots:
-            self._roots[path.parent] = project_root(path) or path.parent
-        if (root := self._roots[path.parent]) not in self._made:
+        if (folder := path.parent) not in self._roots:
+            self._roots[folder] = project_root(path) or folder
+        if (root := self._roots[folder]) not in self._made:
             self._made[root] = Checker(
                 self.project, self.given.over(valid_project_settings(root, self._complain)), root
             )

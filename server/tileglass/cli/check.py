@@ -68,8 +68,8 @@ class CheckOptions:
 
 def run_check(paths: list[Path], options: CheckOptions) -> int:
     """Checks files and folders, prints the report, and returns the exit status."""
-    for folder in {path if path.is_dir() else path.parent for path in map(Path.resolve, paths)}:
-        valid_project_settings(folder, note)
+    for folder in filter(Path.is_dir, paths):
+        valid_project_settings(folder.resolve(), note)
     run = _Run(options)
     reports = run.all(source_files(paths, SUFFIXES, run.complain))
     render = _FORMATS.get(options.style) or partial(text_format.render, unread=run.unread)
@@ -105,6 +105,9 @@ class _Run:
         self.unread = 0
 
     def all(self, paths: list[Path]) -> list[FileReport]:
+        # Mistakes in the settings are told before any work is done, and only by this process.
+        for path in paths:
+            self._checkers.of(path)
         if self._builds and not self._options.settings.trusted:
             _ask_for_trust(paths)
         reports: dict[Path, list[FileReport]] = {}
@@ -122,7 +125,7 @@ class _Run:
     def _needs_only_reading(self, path: Path) -> bool:
         if is_notebook(path) or is_ir_file(path) or self._options.fix or self._options.diff:
             return False
-        return self._context(path.resolve()) is None
+        return not self._builds or self._context(path.resolve()) is None
 
     async def _build_and_fix(self, paths: list[Path]) -> list[list[FileReport]]:
         async with self._builder:

@@ -8,7 +8,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -194,7 +194,13 @@ def settings_file(root: Path) -> Path | None:
 
 
 def _our_table(path: Path) -> object:
-    tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool")
+    return _table_in(path.read_text(encoding="utf-8-sig"))
+
+
+@lru_cache(maxsize=16)
+def _table_in(text: str) -> object:
+    """Our table in the text of a `pyproject.toml`, which is asked for once for each folder below it."""
+    tools = tomllib.loads(text).get("tool")
     return tools.get("tileglass") if isinstance(tools, dict) else None
 
 

@@ -16,6 +16,7 @@ from tileglass.flow.values import UNKNOWN, Stage, Value
 from tileglass.syntax import ast_utils
 from tileglass.syntax.ast_utils import Access
 from tileglass.syntax.module import Function
+from tileglass.syntax.reads import Remembering
 
 Needs = dict[SsaValue, dict[Access, Read]]
 
@@ -49,7 +50,7 @@ class RegionSemantics(Semantics):
 SomeProfile = TypeVar("SomeProfile", bound=RegionSemantics)
 
 
-class Dataflow(Generic[SomeProfile]):
+class Dataflow(Remembering, Generic[SomeProfile]):
     """The dataflow of one function, and the questions that rules ask of it.
 
     `given` has the values that its callers pass for its parameters.

@@ -205,6 +205,8 @@ class _Builder:
 
     def _note_growth(self, write: Write) -> None:
         """Marks `xs = xs + [x]` and `xs += (x,)` as changing the length, which need not be known."""
+        if type(write.expression) is ast.Call:
+            return
         match write.statement:
             case ast.AugAssign(left, ast.Add(), right) | ast.Assign(value=ast.BinOp(left, ast.Add(), right)):
                 sides = [(left, right), (right, left)]
@@ -407,7 +409,7 @@ def _paired(
     """Each single target of an assignment, with its own expression if it has one, and its value."""
     if isinstance(target, ast.Starred):
         return _paired(target.value, None, UNKNOWN)
-    if not isinstance(target, ast.Tuple | ast.List):
+    if not isinstance(target, (ast.Tuple, ast.List)):
         return [(target, given, value)]
     count = ast_utils.length(target)
     is_spelt = count is not None and ast_utils.length(given) == count

@@ -99,7 +99,7 @@ class Expressions:
                 and all(type(s) is str and s[:1] == "." for s in access)
             ):
                 return self._outside(node, place[0])
-        assert isinstance(node, ast.Attribute | ast.Subscript)
+        assert isinstance(node, (ast.Attribute, ast.Subscript))
         owner = self.owner(node.value, access)
         if self.on_place:
             self.on_place(node)
@@ -120,7 +120,7 @@ class Expressions:
         """The value in front of an attribute or a key, of which only `access` is read."""
         if type(node) is ast.Name:
             value = self._name(node, access)
-        elif isinstance(node, ast.Attribute | ast.Subscript):
+        elif isinstance(node, (ast.Attribute, ast.Subscript)):
             value = self._place(node, access)
         else:
             return self.value(node)

@@ -22,6 +22,7 @@ from tileglass.syntax.scopes import BoundNames, Scope
 from tileglass.syntax.segments import Segment
 
 _MOST_ALIASES = 8
+_WITH_VALUE = (ast.Expr, ast.Assign, ast.AnnAssign, ast.Return)
 
 
 @immutable(slots=True)
@@ -256,18 +257,17 @@ def host_calls(
     statement's text has `sign` in it.
     """
     module = excerpt.module
-    scopes = [(excerpt.statements, module.scope)]
-    scopes += [(each.node.body, each.scope) for each in excerpt.functions if is_wanted(each)]
-    for body, scope in scopes:
+    scopes = [(excerpt.statements, module.scope, True)]
+    for each in filter(is_wanted, excerpt.functions):
+        scopes.append((each.node.body, each.scope, bool(sign.search(module.source_of(each.node)))))
+    for body, scope, may_have_sign in scopes:
         for statement in ast_utils.statements(body):
-            if not isinstance(statement, ast.Expr | ast.Assign | ast.AnnAssign | ast.Return):
+            if not isinstance(statement, _WITH_VALUE) or (value := statement.value) is None:
                 continue
-            if (value := statement.value) is None:
-                continue
-            if sign.search(module.source_of(statement)):
+            if may_have_sign and sign.search(module.source_of(statement)):
                 yield from _calls_in(HostExpression(value, module, scope, project))
                 continue
-            while isinstance(value, ast.Call | ast.Subscript):
+            while isinstance(value, (ast.Call, ast.Subscript)):
                 if isinstance(value, ast.Call):
                     yield HostExpression(value, module, scope, project)
                 value = value.func if isinstance(value, ast.Call) else value.value
@@ -277,7 +277,7 @@ def _calls_in(whole: HostExpression) -> Iterator[HostExpression]:
     pending: list[tuple[ast.AST, frozenset[str]]] = [(whole.node, frozenset())]
     while pending:
         node, hidden = pending.pop()
-        if isinstance(node, ast.Name | ast.Constant | ast.Attribute) and not _is_called_on(node):
+        if isinstance(node, (ast.Name, ast.Constant, ast.Attribute)) and not _is_called_on(node):
             continue
         if isinstance(node, ast.Call):
             yield HostExpression(node, whole.module, whole.scope, whole.project, hidden)

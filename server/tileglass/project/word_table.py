@@ -15,7 +15,7 @@ from tileglass.project.disk import FileStatus, status_of
 from tileglass.syntax.limits import MOST_SOURCE_CHARACTERS
 from tileglass.syntax.words import all_words, has_word, offsets_of
 
-_BUCKETS = 2048
+_BUCKETS = _TAGS = 2048
 _DECORATED = re.compile(rb"@[\w.]*(?:jit|kernel)\b.{0,2000}?\bdef[ \t]+([^\s(\[]+)", re.DOTALL)
 _LONGEST_DECORATORS = 2200
 """The most characters that a match of `_DECORATED` has before the function's name, with some to spare."""
@@ -32,8 +32,8 @@ class _File(NamedTuple):
 class WordTable:
     """The `identifiers` of some files, by their paths.
 
-    Words are hashed into a few buckets, each of which lists the files that may have one of them. A list for
-    each word would take several times the memory.
+    A word's hash gives a bucket and a tag. The bucket has one integer for each file with that word, made of
+    the file's number and the tag. A list for each word would take several times the memory.
     """
 
     def __init__(self) -> None:
@@ -65,23 +65,32 @@ class WordTable:
                 words = identifiers(Path(name).read_bytes())
         self._files[name] = _File(number, status, b" ".join([b"", *words, b""]))
         for word in words:
-            self._buckets[hash(word) % _BUCKETS].append(number)
+            bucket, tag = _place(word)
+            self._buckets[bucket].append(number * _TAGS + tag)
         return True
 
     def remove(self, name: str) -> None:
         file = self._files.pop(name)
         for word in file.words.split():
-            self._buckets[hash(word) % _BUCKETS].remove(file.number)
+            bucket, tag = _place(word)
+            self._buckets[bucket].remove(file.number * _TAGS + tag)
 
     def candidates(self, words: Iterable[str]) -> Iterable[str]:
         """The files that have some words, and a few that do not."""
-        first, *others = sorted((self._buckets[hash(word.encode()) % _BUCKETS] for word in words), key=len)
-        return map(self._names.__getitem__, set(first).intersection(*others))
+        numbers = [
+            {entry // _TAGS for entry in self._buckets[bucket] if entry % _TAGS == tag}
+            for bucket, tag in (_place(word.encode()) for word in words)
+        ]
+        return map(self._names.__getitem__, set.intersection(*numbers))
 
     def has_all(self, name: str, words: Iterable[str]) -> bool:
         """Whether a file is in the table, and has some words."""
         file = self._files.get(name)
         return file is not None and all(f" {word} ".encode() in file.words for word in words)
+
+
+def _place(word: bytes) -> tuple[int, int]:
+    return divmod(hash(word) % (_BUCKETS * _TAGS), _TAGS)
 
 
 def has_identifier(text: str, word: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 from tileglass.base.spans import Span
 from tileglass.syntax.embedded import EmbeddedModule
@@ -17,6 +16,7 @@ Access = tuple[str | int | None, ...]
 Lvalue = tuple[str, Access]
 
 _SIMPLE = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return})
+_SEQUENCES = (ast.Tuple, ast.List)
 _STEPS = (ast.Attribute, ast.Subscript)
 GROWING = frozenset({"append", "extend", "insert", "pop", "remove", "clear"})
 """The methods that change the length of a list."""
@@ -96,11 +96,14 @@ def statements_covering(body: list[ast.stmt], line: int) -> Iterator[ast.stmt]:
 
 def targets(statement: ast.stmt) -> list[ast.expr]:
     """What a statement itself assigns to, with tuples taken apart."""
+    # Nearly every statement is one of these, and `match` is slow.
+    if type(statement) is ast.Assign and len(whole := statement.targets) == 1 and type(whole[0]) is ast.Name:
+        return whole[:]
+    if type(statement) is ast.Expr or type(statement) is ast.If:
+        return []
     match statement:
         case ast.Assign():
             whole = statement.targets
-            if len(whole) == 1 and type(whole[0]) is ast.Name:
-                return whole[:]
         case ast.AugAssign() | ast.For() | ast.AnnAssign(value=ast.expr()):
             whole = [statement.target]
         case ast.With():
@@ -112,7 +115,7 @@ def targets(statement: ast.stmt) -> list[ast.expr]:
 
 def leaves(target: ast.expr) -> list[ast.expr]:
     """The single targets in the target of an assignment, with tuples and stars taken apart."""
-    if isinstance(target, ast.Tuple | ast.List):
+    if isinstance(target, _SEQUENCES):
         return [leaf for element in target.elts for leaf in leaves(element)]
     return leaves(target.value) if isinstance(target, ast.Starred) else [target]
 
@@ -137,10 +140,11 @@ def dotted(expression: ast.expr) -> list[str] | None:
     """The parts of a dotted name such as `a.b.c`; None for any other expression."""
     if type(expression) is ast.Name:
         return [expression.id]
-    if type(expression) is ast.Attribute and (parts := dotted(expression.value)):
-        parts.append(expression.attr)
-        return parts
-    return None
+    if type(expression) is not ast.Attribute:
+        return None
+    if type(owner := expression.value) is ast.Name:
+        return [owner.id, expression.attr]
+    return [*parts, expression.attr] if (parts := dotted(owner)) else None
 
 
 def lvalue_of(expression: ast.expr) -> Lvalue | None:
@@ -172,14 +176,17 @@ def spell(place: Lvalue) -> str:
 
 def length(expression: ast.expr | None) -> int | None:
     """The number of items in a tuple or a list that is spelt out; None for any other expression."""
-    if not isinstance(expression, ast.Tuple | ast.List):
+    if not isinstance(expression, _SEQUENCES):
         return None
-    return None if any(isinstance(e, ast.Starred) for e in expression.elts) else len(expression.elts)
+    return None if ast.Starred in map(type, expression.elts) else len(expression.elts)
 
 
 def positional(call: ast.Call) -> list[ast.expr]:
     """The positional arguments of a call, up to the first that is starred."""
-    return list(takewhile(lambda given: not isinstance(given, ast.Starred), call.args))
+    for position, given in enumerate(call.args):
+        if type(given) is ast.Starred:
+            return call.args[:position]
+    return call.args[:]
 
 
 def is_spelt_out(call: ast.Call) -> bool:

@@ -54,15 +54,16 @@ class BoundNames:
         """The statements that bind each name, in source order. Star imports stand under "*"."""
         found: dict[str, list[Binding]] = {}
         for statement in ast_utils.statements(self.body):
-            if isinstance(statement, _IMPORTS):
+            if targets := ast_utils.targets(statement):
+                for target in targets:
+                    if type(target) is ast.Name:
+                        found.setdefault(target.id, []).append(Binding(statement))
+            elif isinstance(statement, _IMPORTS):
                 for alias in statement.names:
                     name = alias.asname or alias.name.partition(".")[0]
                     found.setdefault(name, []).append(Binding(statement, alias))
             elif isinstance(statement, ast_utils.Definition):
                 found.setdefault(statement.name, []).append(Binding(statement))
-            for target in ast_utils.targets(statement):
-                if isinstance(target, ast.Name):
-                    found.setdefault(target.id, []).append(Binding(statement))
         return found
 
     @cached_property

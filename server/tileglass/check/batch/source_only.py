@@ -37,9 +37,6 @@ class Checked:
 
 def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Checked]:
     """The source lane's results for some Python files, in their order."""
-    # Mistakes in the settings are told here, and so only once.
-    for path in paths:
-        checkers.of(path)
     processes = min(cores, _MOST_PROCESSES, len(paths) // _FEWEST_FILES_FOR_A_PROCESS)
     if processes < 2:
         return [_check(path, checkers) for path in paths]

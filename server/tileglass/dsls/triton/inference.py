@@ -33,7 +33,11 @@ _MAKE_BLOCKS = {"trans", "permute", "cumsum", "join"}
 
 def outside(name: str) -> Value:
     """The value of a qualified name from outside the function."""
-    return DTYPE._replace(constant=TYPES.get(known)) if (known := member(name)) in DTYPES else COMPILE_TIME
+    return (
+        Value(Stage.COMPILE, "dtype", None, TYPES.get(known))
+        if (known := member(name)) in DTYPES
+        else COMPILE_TIME
+    )
 
 
 def assigned(value: Value, is_constant: bool = False) -> Value:

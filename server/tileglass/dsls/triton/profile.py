@@ -67,7 +67,7 @@ class TritonProfile(Profile):
         if self.is_launched:
             if parameter.arg in self.names.ask(always_constant, None):
                 return UNKNOWN
-            return inference.SCALAR._replace(type="i?" if is_integer else None)
+            return Value(Stage.RUN, "i?", ()) if is_integer else inference.SCALAR
         # With no caller to go by, capitals are taken for a constant, and a base address for a scalar.
         if self.is_sketch and parameter.arg.islower():
             is_scalar = is_integer or parameter.arg in self._pointers

@@ -25,6 +25,7 @@ class Names:
     def __init__(self, context: QueryContext) -> None:
         self._context = context
         self.answers: Answers = {}
+        self._qualified: dict[tuple[str, ...], str | None] = {}
 
     def ask(self, about: Callable[[QueryContext, Question], Answer], question: Question) -> Answer:
         """The answer of a lookup, which is remembered so that `still_hold` can repeat it."""
@@ -36,11 +37,12 @@ class Names:
 
     def qualified(self, expression: ast.expr) -> str | None:
         """The dotted name of an expression through imports and aliases, as in `triton.language.load`."""
-        parts = ast_utils.dotted(expression)
-        # Most dotted names are a local's attributes, and one answer serves for all of those.
-        if not parts or self.ask(_origin, (parts[0],)) is None:
+        if (parts := ast_utils.dotted(expression)) is None:
             return None
-        return self.ask(_origin, tuple(parts))
+        if (key := tuple(parts)) not in self._qualified:
+            # Most dotted names are a local's attributes, and one answer serves for all of those.
+            self._qualified[key] = self.ask(_origin, key) if self.ask(_origin, key[:1]) else None
+        return self._qualified[key]
 
     def owner(self, name: str) -> str | None:
         """The scope around the function that binds a name: "function", "module" or None."""

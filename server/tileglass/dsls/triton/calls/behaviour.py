@@ -135,6 +135,8 @@ def _combined(label: object, parts: list[_Value], keeps_bases: bool, keeps_value
 
 def _structure(node: object) -> object:
     """A value that is equal for two expressions that are written alike. It is far quicker than `ast.dump`."""
+    if type(node) is ast.Name:
+        return ast.Name, node.id
     if isinstance(node, ast.AST):
         return type(node), *[_structure(getattr(node, field, None)) for field in node._fields]
     return tuple(map(_structure, node)) if type(node) is list else node
@@ -181,6 +183,9 @@ class _Reader:
                     self._block(inner)
 
     def _assign(self, targets: list[ast.expr], given: ast.expr) -> None:
+        if len(targets) == 1 and type(targets[0]) is ast.Name:
+            self._locals[targets[0].id] = self._value(given)
+            return
         match targets, given:
             case [ast.Tuple(names)], ast.Tuple(parts) if len(names) == len(parts):
                 values = list(zip(names, map(self._value, parts), strict=True))
@@ -208,7 +213,7 @@ class _Reader:
 
     def _merge(self, others: dict[str, _Value]) -> None:
         for name, other in others.items():
-            if (own := self._locals.setdefault(name, other)) != other:
+            if (own := self._locals.setdefault(name, other)) is not other and own != other:
                 self._locals[name] = _combined("either", [own, other], keeps_bases=True, keeps_value=True)
 
     def _loop(self, statement: ast.For | ast.While) -> None:
@@ -232,21 +237,17 @@ class _Reader:
     def _value(self, node: ast.expr) -> _Value:
         if type(node) is ast.Name and node.id in self._locals:
             return self._locals[node.id]
+        # These come before the `match`, which is slow, since they are most of a kernel.
+        if type(node) is ast.BinOp:
+            return self._binary(node)
+        if type(node) is ast.Call:
+            return self._call(node)
+        if type(node) is ast.Constant:
+            return _Value(hash(repr(node.value)))
         match node:
-            case ast.Constant(constant):
-                return _Value(hash(repr(constant)))
-            case ast.BinOp(left, operator, right):
-                parts = [self._value(left), self._value(right)]
-                if isinstance(operator, ast.Mult):
-                    self._note_tile(parts[0], right)
-                    self._note_tile(parts[1], left)
-                is_sum = isinstance(operator, ast.Add | ast.Sub)
-                return _combined(type(operator), parts, is_sum, isinstance(operator, ast.BitAnd | ast.BitOr))
             case ast.Subscript(owner, index):
                 inner = self._value(owner)
-                return inner._replace(number=hash((inner.number, _structure(index))))
-            case ast.Call():
-                return self._call(node)
+                return _Value(hash((inner.number, _structure(index))), *inner[1:])
             case ast.IfExp(test, chosen, otherwise):
                 was_certain, self._is_certain = self._is_certain, False
                 parts = [self._value(chosen), self._value(otherwise)]
@@ -263,6 +264,13 @@ class _Reader:
             case ast.UnaryOp(operator, operand):
                 return _combined(type(operator), [self._value(operand)], keeps_bases=False, keeps_value=False)
         return _Value(hash(_structure(node)), has_no_other_base=False)
+
+    def _binary(self, node: ast.BinOp) -> _Value:
+        operator, parts = type(node.op), [self._value(node.left), self._value(node.right)]
+        if operator is ast.Mult and (parts[0].axes or parts[1].axes):
+            self._note_tile(parts[0], node.right)
+            self._note_tile(parts[1], node.left)
+        return _combined(operator, parts, operator in (ast.Add, ast.Sub), operator in (ast.BitAnd, ast.BitOr))
 
     def _call(self, call: ast.Call) -> _Value:
         qualified = self._names.qualified(call.func)

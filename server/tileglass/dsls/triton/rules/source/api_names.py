@@ -68,11 +68,12 @@ class _Use(NamedTuple):
     arm: Arm | None
 
 
-def _absent(flow: Flow) -> Iterator[_Use]:
+def _absent(flow: Flow) -> list[_Use]:
     """The names and keywords in a function that do not work in the user's release."""
     profile = triton_profile(flow)
     if not profile.is_known_release or flow.names.ask(_is_one_of_several, None):
-        return
+        return []
+    found = []
 
     def works(prefix: str, name: str) -> bool:
         return profile.release in api.releases_with(prefix + name)
@@ -80,15 +81,16 @@ def _absent(flow: Flow) -> Iterator[_Use]:
     for call, (qualified, site) in flow.graph.calls.items():
         for given in (*call.args, *(each.value for each in call.keywords)):
             if (member := _spelt_member(flow, given)) and not works(*member):
-                yield _Use(*member, given, site.arm)
+                found.append(_Use(*member, given, site.arm))
         member = _spelt_member(flow, call.func) if qualified else None
         if member and not works(*member):
-            yield _Use(*member, call.func, site.arm)
+            found.append(_Use(*member, call.func, site.arm))
         elif call.keywords and (function := "".join(member) if member else _method(flow, call)):
             taken = api.names_under(f"{function}:")
             for keyword in call.keywords:
                 if keyword.arg and taken and "**" not in taken and not works(f"{function}:", keyword.arg):
-                    yield _Use(f"{function}:", keyword.arg, keyword, site.arm)
+                    found.append(_Use(f"{function}:", keyword.arg, keyword, site.arm))
+    return found
 
 
 def _is_one_of_several(context: QueryContext, _: None) -> bool:
@@ -117,7 +119,7 @@ def _method(flow: Flow, call: ast.Call) -> str | None:
 
 
 def unknown_name(flow: Flow) -> Iterator[Fault]:
-    for use in _absent(flow):
+    for use in flow.remembered(_absent):
         if api.releases_with(use.prefix + use.name) or _may_be_for_another_machine(flow, use.arm):
             continue
         fault = (
@@ -193,7 +195,7 @@ def _is_patched_in(context: QueryContext, name: str) -> bool:
 
 def not_in_this_version(flow: Flow) -> Iterator[Fault]:
     profile, told = triton_profile(flow), set[str]()
-    for use in _absent(flow):
+    for use in flow.remembered(_absent):
         releases = api.releases_with(use.prefix + use.name)
         advice = _REPLACEMENTS.get(use.name, "")
         if not releases or not is_certain(use.arm) or (advice or use.name) in told:

@@ -30,7 +30,7 @@ def check(flow: Flow) -> Iterator[Found]:
         elif function != "static_range" and is_certain(site.arm):
             start = sizes.pop(0) if function == "arange" and len(sizes) == 2 else None
             for end in sizes:
-                if ast.dump(end) not in reported and (found := _not_a_power(flow, start, end)):
+                if (found := _not_a_power(flow, start, end)) and ast.dump(end) not in reported:
                     reported.add(ast.dump(end))
                     if not flow.names.ask(fork_module, None):
                         yield found
