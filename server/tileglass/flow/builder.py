@@ -180,11 +180,16 @@ class _Builder:
                 self._note_growth(write)
             if len(graph.calls) == calls:
                 self._defer_own_reads(write, first_use)
-            elif isinstance(expression, ast.Call) and (region_op := self._semantics.region_op(expression)):
-                self._callbacks(node, region_op)
-                if region_op.is_immediate and not write.access:
-                    self._watch_handles()
-                    self._region_ops.open(node, region_op, write)
+            elif isinstance(expression, ast.Call):
+                self._open_assigned_op(write, node, expression)
+
+    def _open_assigned_op(self, write: Write, node: ast.stmt, call: ast.Call) -> None:
+        """Opens the region of an op such as `branch = scf.IfOp(...)`, if the call makes one."""
+        if region_op := self._semantics.region_op(call):
+            self._callbacks(node, region_op)
+            if region_op.is_immediate and not write.access:
+                self._watch_handles()
+                self._region_ops.open(node, region_op, write)
 
     def _note_objects(self, writes: list[Write], targets: list[ast.expr], given: ast.expr | None) -> None:
         """Notes which objects an assignment gives its names, before any is bound, as `a, b = b, a` needs."""
@@ -347,8 +352,20 @@ class _Builder:
                 )
             self.block(node.body)
 
+        first_exit = len(self._graph.exits)
         self._run_loop(region, node, body)
+        exits = self._graph.exits[first_exit:] if node.orelse else []
+        self._else_of_loop(node, any(isinstance(each.statement, ast.Break) for each in exits))
+
+    def _else_of_loop(self, node: ast.For | ast.While, may_be_skipped: bool) -> None:
+        """Reads a loop's `else`. If a `break` may skip it, nothing is claimed about what it binds."""
+        state = self.state
+        was_reachable = state.is_reachable
         self.block(node.orelse)
+        if may_be_skipped:
+            state.is_reachable = was_reachable
+            for name in {name: None for inner in node.orelse for name in self._assigned_in(inner)}:
+                self._bind(Write(name, node, node, "other", UNKNOWN, state.arm))
 
     def _run_loop(self, region: Region, node: ast.stmt, body: Body) -> None:
         loop = self.state.begin_loop(region, self._assigned_in(node))

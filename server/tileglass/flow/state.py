@@ -50,6 +50,7 @@ class State:
 
     @property
     def site(self) -> Site:
+        """The statement and the arm that the builder is in."""
         return Site(self.statement, self.arm)
 
     def source(self, name: str) -> SsaValue | None:
@@ -85,10 +86,12 @@ class State:
         self.scope[name] = source
 
     def open(self, region: Region) -> Region:
+        """Adds a region to the graph."""
         self.graph.regions[region.node] = region
         return region
 
     def enter(self, region: Region, role: Role, node: ast.stmt, body: list[ast.stmt]) -> Arm:
+        """Moves the builder into a new arm of a region."""
         self.arm = Arm(region, role, node, body)
         region.arms.append(self.arm)
         return self.arm
