@@ -76,6 +76,8 @@ def serve(driver_name: str) -> None:
             _Loop(driver, requests, replies, scratch).run()
     except BrokenPipeError:
         pass
+    except Exception:
+        traceback.print_exc()
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)
@@ -107,7 +109,7 @@ class _Loop:
         self._replies = replies
         self._scratch = scratch
         self._children: dict[int, _Child] = {}
-        """The children that have a job, by its id."""
+        """The children that have a job, by process id. A job's own id is free again as soon as it has ended."""
         self._spare: _Child | None = None
         self._selector = selectors.DefaultSelector()
         self._selector.register(requests, selectors.EVENT_READ)
@@ -144,8 +146,9 @@ class _Loop:
         if request.get("spare"):
             self._spare = self._spare or self._fork(is_spare=True)
         elif request.get("cancel"):
-            if child := self._children.get(request["id"]):
-                child.kill()
+            for child in self._children.values():
+                if child.id == request["id"]:
+                    child.kill()
         else:
             self._start_job(request["id"], request["seconds"], line)
 
@@ -155,7 +158,7 @@ class _Loop:
         else:
             child = self._fork(is_spare=False)
         child.id, child.deadline = number, time.monotonic() + seconds
-        self._children[number] = child
+        self._children[child.pid] = child
         # If it has died meanwhile, the end of its reports will say so.
         with contextlib.suppress(OSError), open(child.requests, "wb") as pipe:
             os.setpgid(child.pid, child.pid)
@@ -200,7 +203,7 @@ class _Loop:
             os.close(child.requests)
             self._spare = None
         else:
-            del self._children[child.id]
+            del self._children[child.pid]
             if not child.has_ended:
                 self._tell_end(child, os.waitstatus_to_exitcode(status))
         shutil.rmtree(child.folder, ignore_errors=True)

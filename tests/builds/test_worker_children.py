@@ -1,4 +1,4 @@
-"""The child that a worker forks ahead of its next job."""
+"""The children of a worker: one for each job, and a spare that it forks ahead of the next."""
 
 import contextlib
 import json
@@ -140,3 +140,9 @@ def test_an_editor_has_one_spare_once_its_builds_are_done(start, tmp_path):
             return False
 
     until(lambda: [is_waiting(child) for child in process.children()] == [True])
+
+
+def test_a_job_may_have_the_id_of_one_that_has_just_ended(worker):
+    for _ in range(20):
+        worker.start({"verify": ["module {}"]})
+        assert worker.finish()[-1]["end"]["detail"] == "status 0"
