@@ -139,8 +139,10 @@ def memory(folder):
             client.received.clear()
         return mebibytes()
 
-    files = [path for path in kernel_files(TRITON[:2]) if "@triton.jit" in path.read_text()][:49]
-    assert len(files) == 49
+    with_jit = (path for path in kernel_files(TRITON[:2]) if "@triton.jit" in path.read_text())
+    files = itertools.islice(
+        (path for path in with_jit if open_kernels(path, Settings()).snapshot.entries), 49
+    )
     for each in [*map(client.open, files), uri := client.open(folder / "k.py", KERNEL)]:
         client.built(each)
     before = save(200)
