@@ -56,7 +56,7 @@ class Request:
     on_progress: OnProgress = lambda _: None
 
     def quietly(self, depth: Depth, stages: tuple[str, ...] = ()) -> Request:
-        """The same kernel to another depth, with no word of its progress."""
+        """A request for the same kernel at another depth, whose progress nobody is told of."""
         return Request(self.plan, replace(self.order, depth=depth, stages=stages), self.urgency)
 
     def refusal(self) -> str | None:
@@ -72,6 +72,7 @@ class Builder:
         self.workers = Workers()
         self.disk = DiskCache(complain)
         self.cores_semaphore = PrioritySemaphore(self.cores)
+        """A place for each core, which a job holds while it runs."""
         self.kernels_in_hand = asyncio.Semaphore(2 * self.cores)
         """Lets a caller with many kernels plan each just before the cores are ready for it."""
         self._in_flight = SingleFlight[Build]()
@@ -208,7 +209,7 @@ class Builder:
         return replace(build, costs=found, binary=None)
 
     async def _compile_soon(self, request: Request, specialization: Specialization) -> Build:
-        """Compiles, but gives up on sizes that we made up long before the user's own timeout."""
+        """Compiles, and turns to smaller sizes if those that we guessed are slow to compile."""
         plan, order = request.plan, request.order
         if plan.smaller(specialization) is None or order.seconds <= _SECONDS_FOR_GUESSED_SIZES:
             return await self._compile(request, specialization)
@@ -327,7 +328,7 @@ def _transient(build: Build) -> Build:
 
 
 def _for_specialization(plan: Plan, build: Build, asked: Specialization) -> Build:
-    """A result, which equal jobs share, with the arguments as they were once the launcher had run."""
+    """A shared result as the build of one specialization, with the values that its launcher supplied."""
     assumed = plan.assumed_globals(replace(build, specialization=asked))
     used = replace(outcomes.with_supplied(asked, build.supplied), assumed_globals=assumed)
     return replace(build, specialization=used)

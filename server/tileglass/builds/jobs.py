@@ -139,7 +139,7 @@ def _encoded(value: ArgumentValue, with_shapes: bool = False) -> object:
 
 
 def decoded(given: Any) -> ArgumentValue:
-    """A value that a worker reports."""
+    """The value of an argument that a worker has reported as JSON."""
     match given:
         case list():
             return tuple(map(decoded, given))

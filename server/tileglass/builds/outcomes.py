@@ -50,7 +50,7 @@ _REFUSAL = re.compile(r"support|must |requires|expected|exceed|out of|failed to 
 
 
 def partial_build(specialization: Specialization, compiler: str, report: Report) -> Build:
-    """What has been compiled so far."""
+    """The build that a job's reports so far describe, taken to have no failure."""
     measured, launch = report.get("resources"), report.get("launch", {})
     variables = {name: os.environ.get(name) for name in report.get("environment_variables", [])}
     return Build(
@@ -141,7 +141,10 @@ def failure_of(error: ErrorReport) -> Failure:
 
 
 def blame_pass(name: str, message: str) -> str:
-    """A pass should cope with any valid IR, or say what it does not support."""
+    """The sentence that says whether a pass's failure is a refusal or probably a bug in the compiler.
+
+    A pass should cope with any valid IR, or say what it does not support.
+    """
     if message.startswith(_CRASHED):
         return (
             f"pass `{name}` crashed{message.removeprefix(_CRASHED)}. That is probably a bug in the compiler"

@@ -77,6 +77,7 @@ class PassRun:
 async def kernel_passes(
     builder: Builder, plan: Plan, specialization: Specialization, order: Order
 ) -> PassRun:
+    """Compiles a kernel with dumps, and gives its passes. Raises `UserError` if it cannot be tried."""
     assert order.python and order.compiler.pass_tool
     job = kernel_job(plan, specialization, replace(order, depth=Depth.GPU, stages=(PASSES,)))
     async with builder.cores_semaphore.take(lambda: math.inf):
@@ -92,6 +93,7 @@ async def kernel_passes(
 async def pipeline_passes(
     builder: Builder, text: str, pipeline: str, python: str | None, seconds: float
 ) -> PassRun:
+    """Runs a textual pipeline on a text of IR. Raises `UserError` if it cannot be tried."""
     try:
         worker = builder.workers.mlir(python)
     except Unavailable as error:
@@ -120,6 +122,7 @@ async def _run(
 
 
 def _assembled(build: Build, report: Report) -> PassRun:
+    """The passes that a worker's steps describe, each with the IR before and after it."""
     passes: list[Pass] = []
     text, generic = "", None
     for step in report.get("steps", []):

@@ -17,7 +17,10 @@ Compile = Callable[[Specialization], Awaitable[Build]]
 
 
 async def settle(plan: Plan, build: Build, compile_it: Compile, order: Order) -> Build:
-    """A build that works, one whose failure is the kernel's, or else one with a `doubt`."""
+    """Retries a failed build with other guesses.
+
+    The result is a build that works, one whose failure is the kernel's, or else one with a `doubt`.
+    """
     compiles = 0
     while build.failure and not build.is_past_limit:
         blame = plan.blame(build)

@@ -252,6 +252,7 @@ class KernelBuilds:
         watcher.on_result(build)
 
     async def _build_launch(self, builder: Builder, watcher: Watcher, slot: Slot) -> None:
+        """Builds one launch, and then evaluates it and its later configurations."""
         build = await self.fill(builder, watcher, slot)
         if build.evaluable:
             await asyncio.sleep(0)  # The watcher shows the build before the evaluator takes the core.

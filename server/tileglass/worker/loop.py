@@ -109,7 +109,7 @@ class _Loop:
         self._replies = replies
         self._scratch = scratch
         self._children: dict[int, _Child] = {}
-        """The children that have a job, by process id. A job's own id is free again as soon as it has ended."""
+        """The children that have a job, by process id. A job's own id is free again once it has ended."""
         self._spare: _Child | None = None
         self._selector = selectors.DefaultSelector()
         self._selector.register(requests, selectors.EVENT_READ)

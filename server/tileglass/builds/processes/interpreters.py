@@ -18,7 +18,10 @@ from tileglass.builds.processes.import_paths import package_folder, sites_of
 
 
 def find_interpreter(package: str, project: Path | None, editors_choice: str | None = None) -> str | None:
-    """The first with `package` of the editor's, the active environment, the project's `.venv` and our own."""
+    """The first interpreter that has a package; None if none has.
+
+    The order is the editor's choice, the active environment, the project's `.venv`, and our own.
+    """
     prefixes = [*_active_environments(), *([project / ".venv"] if project else [])]
     for python in filter(None, (editors_choice, *(str(prefix / "bin" / "python") for prefix in prefixes))):
         # By the package and not its metadata: other distributions, such as pytorch-triton, bring it too.

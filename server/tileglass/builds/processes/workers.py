@@ -24,6 +24,7 @@ class Workers:
         self._fingerprints: dict[tuple[str, str], tuple[float, str | None]] = {}
 
     def fingerprint(self, python: str, package: str) -> str | None:
+        """A digest of a package's files in an interpreter, which may be up to two seconds old."""
         taken, known = self._fingerprints.get((python, package), (None, None))
         if taken is None or time.monotonic() - taken > _SECONDS_TO_TRUST_FINGERPRINT:
             known = interpreters.fingerprint(python, package)

@@ -109,7 +109,7 @@ class _Analysis:
         }
 
     def accesses(self) -> Iterator[tuple[Access, MemoryOp]]:
-        """One for each load and store of the source, with the copy of its op that is deepest in loops."""
+        """Each load and store of the source, with the copy of its op that is deepest in loops."""
         copies: dict[tuple[Places, AccessKind], list[MemoryOp]] = {}
         for found in self._memory_ops:
             copies.setdefault((found.op.places, found.kind), []).append(found)

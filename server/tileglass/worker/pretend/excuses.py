@@ -60,7 +60,10 @@ def _is_excused() -> bool:
 
 
 def _checks_a_float(frame: FrameType) -> bool:
-    """A helper may be handed an error that its caller has measured."""
+    """Whether the statement that a frame is running names a local that holds a float.
+
+    A helper may be handed an error that its caller has measured.
+    """
     check = frames.statements_around(frame.f_code.co_filename, frame.f_lineno)[-1:]
     names = (node.id for each in check for node in ast.walk(each) if isinstance(node, ast.Name))
     return any(isinstance(frame.f_locals.get(name), float) for name in names)

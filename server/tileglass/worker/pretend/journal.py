@@ -55,7 +55,7 @@ def record_launch(identity: Hashable, describe: Callable[[], LaunchEntry]) -> st
 
 
 def _note_host_files() -> None:
-    """Any file that the program has loaded may have decided what is launched."""
+    """Notes the user's files that are newly loaded, since any of them may decide what is launched."""
     new = sys.modules.copy().keys() - _modules_seen
     _modules_seen.update(new)
     # `vars` does not wake a lazy module, as asking for an attribute would.

@@ -39,7 +39,10 @@ def note_empty(tensor: Any) -> None:
 
 
 def _is_given_a_tensor(frame: FrameType) -> bool:
-    """A kernel's wrapper is given tensors. A function that is given none is a script, which makes inputs."""
+    """Whether a frame's function has a tensor among its arguments.
+
+    A kernel's wrapper has. A function that has none is a script, which makes inputs.
+    """
     code = frame.f_code
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return bool(names) and any(map(memory.is_tensor, map(frame.f_locals.get, names)))

@@ -102,7 +102,7 @@ class _Build:
             raise _Stop
 
     def _ours(self, launched: list[Launched]) -> list[str]:
-        """The symbols of the job's kernel. Of methods with its name, those of the launcher's class are it."""
+        """The symbols of the job's kernel. If several methods have its name, the launcher's class decides."""
         kernel, owner = self._job["kernel"], self._job["entry"].rpartition(".")[0]
         named = [each for each in launched if each.function.rpartition(".")[2] == kernel]
         if not named:

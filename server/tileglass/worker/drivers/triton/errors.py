@@ -58,7 +58,10 @@ def _message(error: CompilationError) -> str:
 
 
 def _place(error: CompilationError, files: Mapping[str, str]) -> list[Position]:
-    """An error holds its function's source from the `def` on, and a node counted from there."""
+    """The position of an error in the slice's files; empty if it is in none.
+
+    An error holds its function's source from the `def` on, and a node counted from there.
+    """
     for file, code in files.items():
         for indent in ("", "    "):
             found = code.find(textwrap.indent(error.src, indent)) if error.src else -1

@@ -139,7 +139,7 @@ class Launcher:
         return run(*leading.values(), **keywords)
 
     def _note_descriptor(self, name: str, descriptor: Any) -> None:
-        """A configuration's `pre_hook` may have given a descriptor its block, or failed to."""
+        """Reports a descriptor's block if a configuration's `pre_hook` has set it, or may have failed to."""
         if self._job["wrappers"] and not self._has_role(name, "forced"):
             is_changed = list(descriptor.block_shape) != self._given[name]["shape"]
             if is_changed or not self._is_whole:

@@ -87,7 +87,10 @@ def skipped(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: 
 
 
 def _skipped_einsum(equation: object, *operands: Any) -> Any:
-    """Three factors or more may make a tensor with every index on the way, which can take gigabytes."""
+    """Zeros in place of a large `einsum`; None if it should be computed.
+
+    Three factors or more may make a tensor with every index on the way, which can take gigabytes.
+    """
     if (
         not isinstance(equation, str)
         or len(operands) < 3

@@ -141,7 +141,7 @@ def _restore_on_gpu(storage: object, location: str) -> object:
 
 
 def _patch_saving() -> None:
-    """`torch.save` opens its file in C++, which raises no audit event."""
+    """Has `torch.save` note its file, which it opens in C++ and so with no audit event."""
     save = torch.save
 
     @functools.wraps(save)
@@ -163,7 +163,7 @@ def _patch_generator() -> None:
 
 
 def _patch_process_groups() -> None:
-    """NCCL needs GPUs. Gloo does the same collectives on CPU tensors."""
+    """Starts process groups with Gloo, which does on CPU tensors what NCCL needs GPUs for."""
     with contextlib.suppress(AttributeError):  # torch can be built without `distributed`.
         start = torch.distributed.init_process_group
 

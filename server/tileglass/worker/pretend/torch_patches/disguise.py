@@ -166,7 +166,7 @@ def _only_views(name: str) -> bool:
 
 
 def _moved(result: Any, given: list[memory.Storage], to_host: bool) -> Any:
-    """A move between the host and the GPU is a copy, even if torch saw no need for one."""
+    """The result of a move. One between the host and the GPU is a copy, even if torch made none."""
     storage = memory.storage_of(result)
     return result.clone() if storage in given and storage.is_on_host != to_host else result
 
@@ -189,7 +189,7 @@ def _pin(tensor: Any, device: object = None) -> Any:
 
 
 def _device(*arguments: Any, **keywords: Any) -> Any:
-    """With a number alone, torch asks its own C++ which accelerator there is."""
+    """Stands in for `torch.device`, which given only a number would ask C++ for the accelerator."""
     is_number = len(arguments) == 1 and isinstance(arguments[0], int)
     return torch.device("cuda", arguments[0]) if is_number else torch.device(*arguments, **keywords)
 

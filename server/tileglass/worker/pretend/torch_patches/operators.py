@@ -96,7 +96,10 @@ def _widening_product(compute: Callable[..., Any], left: int, *given: Any, **sca
 
 
 def _patch_comparison() -> None:
-    """`assert_close` is no torch function, and would take seconds over values that mean nothing."""
+    """Has `assert_close` pass over tensors that were never computed.
+
+    It is no torch function, and would take seconds over values that mean nothing.
+    """
     testing = importlib.import_module("torch.testing")
     compare = testing.assert_close
 

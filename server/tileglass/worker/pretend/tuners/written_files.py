@@ -71,7 +71,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _note_rename(source: str, target: str) -> None:
-    """A folder that was filled under a temporary name takes its files with it."""
+    """Notes both names of a rename, and for a folder, the new name of each file that was written in it."""
     note_write(source)
     note_write(target)
     if os.path.isdir(source):

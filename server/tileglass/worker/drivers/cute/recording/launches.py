@@ -95,7 +95,10 @@ def _call(
 
 
 def _note_results(values: list[Any]) -> None:
-    """Nothing says which tensors a kernel writes. Integers that are not all zero are taken for its inputs."""
+    """Notes the tensors that a launch may have written.
+
+    Nothing says which tensors a kernel writes. Integers that are not all zero are taken for its inputs.
+    """
     for tensor in arguments.torch_tensors(values):
         with memory.undisguised():
             is_input = (

@@ -186,7 +186,10 @@ def _locate(defined: Any) -> tuple[str, Definition, Mapping[str, object]]:
 
 
 def _locate_class(defined: type) -> tuple[str, Definition, Mapping[str, object]] | None:
-    """A class that a factory has made may have any name, and sees what its methods have captured."""
+    """The file and the statement that define a class, and the names that its code sees.
+
+    A class that a factory has made may have any name, and sees what its methods have captured.
+    """
     scope = vars(sys.modules.get(defined.__module__, sys))
     path = frames.real_path(scope.get("__file__", ""))
     methods = [each for each in _methods(defined) if frames.real_path(each.__code__.co_filename) == path]
