@@ -6,13 +6,14 @@ import itertools
 import re
 import resource
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
 import psutil
 
 from benchmarks.corpus import CUTE, TRITON, kernel_files
-from benchmarks.timing import medians, milliseconds
+from benchmarks.timing import medians
 from tests.support.command import run
 from tests.support.environments import EXAMPLES, unpacked
 from tests.support.fixtures import findings, triton
@@ -111,14 +112,18 @@ def indexing(folder):
 
 
 def sources(_):
-    files = kernel_files(TRITON + CUTE)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ours = milliseconds(lambda: run("check", "--compile", "none", *files)) / 1000
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    parse = milliseconds(lambda: all(ast.parse(path.read_bytes()) for path in files)) / 1000
+    files, used = kernel_files(TRITON + CUTE), []
+
+    def check():
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        run("check", "--compile", "none", *files)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        used.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+    times = medians(5, check, lambda: all(ast.parse(path.read_bytes()) for path in files))
+    ours, parse = (each / 1000 for each in times)
     yield "Source checks over the six packages, against `ast.parse`", ours, parse, "s", "4"
-    used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    yield "The same in the time of all cores together", used, parse, "s", "none"
+    yield "The same in the time of all cores together", statistics.median(used), parse, "s", "none"
 
 
 def start(folder):
