@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
@@ -19,9 +20,10 @@ from tileglass.check.batch.reports import FileReport
 from tileglass.check.checker import Checkers
 from tileglass.check.files import parsed, read_python
 from tileglass.config.settings import Settings
+from tileglass.project.disk import status_of
 
-_FILES_IN_A_BATCH = 8
-"""Neighbours import the same files, so they go to one process."""
+_MOST_BYTES_IN_A_BATCH = 1_000_000
+"""Neighbours import the same files, so they go to one process. Ctrl-C waits for a batch to end."""
 _FEWEST_FILES_FOR_A_PROCESS = 24
 _MOST_PROCESSES = 6
 """The cap on processes, each of whose index and trees take up to a gigabyte in the largest projects."""
@@ -42,11 +44,26 @@ def check_sources(paths: list[Path], checkers: Checkers, cores: int) -> list[Che
         return [_check(path, checkers) for path in paths]
     pool = ProcessPoolExecutor(processes, initializer=_begin_process)
     try:
-        return list(pool.map(partial(_check_in_process, checkers.given), paths, chunksize=_FILES_IN_A_BATCH))
+        done = pool.map(partial(_check_in_process, checkers.given), _batches(paths, processes))
+        return [checked for batch in done for checked in batch]
     except BrokenProcessPool as error:
         raise UserError("a process that was checking files was killed, perhaps for lack of memory") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _batches(paths: list[Path], processes: int) -> Iterator[list[Path]]:
+    """Runs of neighbouring files. They get shorter towards the end, so that the processes finish together."""
+    sizes = [status[1] if (status := status_of(path)) else 0 for path in paths]
+    left, batch, taken = sum(sizes), list[Path](), 0
+    for path, size in zip(paths, sizes, strict=True):
+        batch.append(path)
+        taken += size
+        if taken >= min(left // (3 * processes), _MOST_BYTES_IN_A_BATCH):
+            yield batch
+            left, batch, taken = left - taken, [], 0
+    if batch:
+        yield batch
 
 
 def _begin_process() -> None:
@@ -63,8 +80,8 @@ def _begin_process() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _check_in_process(given: Settings, path: Path) -> Checked:
-    return _check(path, _checkers_of_process(given))
+def _check_in_process(given: Settings, paths: list[Path]) -> list[Checked]:
+    return [_check(path, _checkers_of_process(given)) for path in paths]
 
 
 @cache
