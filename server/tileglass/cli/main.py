@@ -77,6 +77,13 @@ def _build_options(command: Command) -> Command:
 _config_option = click.option(
     "--config", type=click.IntRange(1), metavar="N", help="Which launch or autotune configuration, from 1."
 )
+_all_configs_option = click.option(
+    "--all-configs", is_flag=True, help="Build every autotune configuration, not just the first."
+)
+_findings_format_option = click.option(
+    "--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text"
+)
+_table_format_option = click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 
 
 def _rule_options(command: Command) -> Command:
@@ -101,6 +108,15 @@ def _settings(python: str | None, targets: tuple[str, ...], consent: bool) -> Se
     return Settings(tuple(dict.fromkeys(targets)) or None, path, consent or None)
 
 
+def _with_rules(
+    settings: Settings, select: tuple[str, ...], extend_select: tuple[str, ...], ignore: tuple[str, ...]
+) -> Settings:
+    """Returns `settings` with the choice of rules. An option that is not given leaves it to the project."""
+    return replace(
+        settings, select=select or None, extend_select=extend_select or None, ignore=ignore or None
+    )
+
+
 @main.command()
 @click.option("--stdio", is_flag=True, expose_value=False, help="Accepted for clients that pass it.")
 def serve() -> None:
@@ -118,8 +134,8 @@ def serve() -> None:
     type=click.Choice([depth.value for depth in Depth]),
     help="How far to compile; `none` runs no code. The default is `gpu` in a trusted folder.",
 )
-@click.option("--all-configs", is_flag=True, help="Build every autotune configuration, not just the first.")
-@click.option("--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text")
+@_all_configs_option
+@_findings_format_option
 @click.option("--fix", is_flag=True, help="Apply safe fixes.")
 @click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, include unsafe fixes.")
 @click.option("--diff", is_flag=True, help="Print the fixes as a diff, and change nothing.")
@@ -145,9 +161,7 @@ def check(
     if unsafe_fixes and not (fix or diff):
         raise click.UsageError("--unsafe-fixes goes with --fix or --diff")
     settings = _settings(python, targets, consent=depth is not None)
-    settings = replace(
-        settings, select=select or None, extend_select=extend_select or None, ignore=ignore or None
-    )
+    settings = _with_rules(settings, select, extend_select, ignore)
     options = CheckOptions(settings, Depth(depth or Depth.GPU), all_configs, style, fix, unsafe_fixes, diff)
     sys.exit(run_check(list(paths) or [Path()], options))
 
@@ -174,8 +188,8 @@ class _ProgramCommand(click.Command):
     default=Depth.GPU.value,
     help="How far to compile what is launched. The default is `gpu`; `none` only records.",
 )
-@click.option("--all-configs", is_flag=True, help="Build every autotune configuration, not just the first.")
-@click.option("--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text")
+@_all_configs_option
+@_findings_format_option
 @click.option(
     "--time-limit",
     type=click.FloatRange(0, min_open=True),
@@ -212,9 +226,7 @@ def run(
     if command[0] != "-m" and not Path(command[0]).is_file():
         raise click.UsageError(f"there is no script at {command[0]}")
     settings = _settings(python, targets, consent=True)
-    settings = replace(
-        settings, select=select or None, extend_select=extend_select or None, ignore=ignore or None
-    )
+    settings = _with_rules(settings, select, extend_select, ignore)
     memory_bytes = int(memory_limit * 2**30) if memory_limit else None
     options = RunOptions(settings, Depth(depth), all_configs, style, time_limit, memory_bytes)
     sys.exit(run_and_check(command, options))
@@ -247,7 +259,7 @@ def ir(
 @click.option("--kernel", metavar="NAME", help="Needed if the file has several.")
 @_config_option
 @click.option("--pipeline", metavar="TEXT", help="For an .mlir file, such as 'canonicalize,cse'.")
-@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+@_table_format_option
 @click.option("--diff", type=click.IntRange(1), metavar="N", help="Print what pass N changed.")
 @click.option("--reproducer", is_flag=True, help="Write a file that shows the failure, for a bug report.")
 @_build_options
@@ -273,7 +285,7 @@ def passes(
 @click.argument("place", metavar="FILE[:LINE]")
 @click.option("--kernel", metavar="NAME", help="The default is every kernel in the file.")
 @_config_option
-@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+@_table_format_option
 @_build_options
 def cost(
     place: str,
