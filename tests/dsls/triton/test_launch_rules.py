@@ -220,6 +220,7 @@ def test_arguments_that_are_written_elsewhere_get_no_fix():
             "scale[(1,)](\n    x,\n    out,\n    n,\n    BLOCK=8,\n)",
         ),
         ("scale[(1,)](x, n, out, BLOCK=8)", "scale[(1,)](x, out, n, BLOCK=8)"),
+        ("scale[(1,)](x, out, n, 8, (1.5))", "scale[(1,)](x, out, n, 8)"),
         ("scale(x, out, n, BLOCK=8, grid=(1,))", "scale[(1,)](x, out, n, BLOCK=8)"),
         ("scale[n](x, out, n, BLOCK=8)", "scale[(n,)](x, out, n, BLOCK=8)"),
         ("scale[n / 8,](x, out, n, BLOCK=8)", "scale[triton.cdiv(n, 8),](x, out, n, BLOCK=8)"),
@@ -227,11 +228,6 @@ def test_arguments_that_are_written_elsewhere_get_no_fix():
 )
 def test_a_fix_mends_the_launch(wrong, right):
     assert fixed(program(wrong)) == program(right)
-
-
-def test_a_fix_that_would_unbalance_parentheses_is_not_offered():
-    (finding,) = findings(program("scale[(1,)](x, out, n, 8, (1.5))"))
-    assert finding.code == "extra-argument" and not finding.fixes
 
 
 @pytest.mark.parametrize(
