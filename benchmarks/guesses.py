@@ -40,6 +40,7 @@ def _heuristics(usage):
         "names of pointers": patch(guesses, "_POINTER_NAME", _NOTHING),
         "fp16 beside a dot": patch(usage, "has_dot", False),
         "small blocks for tiles": patch(usage, "has_tiles", False),
+        "small blocks for flat tiles": patch(usage, "has_flat_tiles", False),
         "constants compared with": patch(usage, "choices", {}),
         "static assertions": patch(usage, "assertions", []),
         "the branch with most code": patch(Coverage, "_of_kernel", lambda *_: 1),

@@ -44,6 +44,18 @@ def test_with_no_evidence_every_argument_is_a_guess(tmp_path):
     assert build["arguments"]["x_ptr"] == build["arguments"]["out_ptr"] == "*fp32"
 
 
+@pytest.mark.parametrize("length", ["ROWS * COLS", "AREA"])
+def test_the_sides_of_a_flat_tile_are_guessed_to_make_one_usual_block(tmp_path, length):
+    kernel = f"""
+    @triton.jit
+    def fill(out_ptr, ROWS: tl.constexpr, COLS: tl.constexpr):
+        AREA: tl.constexpr = ROWS * COLS
+        tl.store(out_ptr + tl.arange(0, {length}), 1.0)
+    """
+    arguments = only_build(check(write(tmp_path / "k.py", kernel)))["arguments"]
+    assert arguments["ROWS"] * arguments["COLS"] == 1024
+
+
 def test_each_pin_is_a_build(tmp_path):
     pins = "    # tileglass: x_ptr=*bf16, BLOCK=128, n=i64\n    # tileglass: BLOCK=4096, num_warps=2"
     first, second = check(scale(tmp_path, above=pins))["kernels"][0]["builds"]

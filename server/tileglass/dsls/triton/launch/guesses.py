@@ -28,7 +28,7 @@ SMALL_SIZE = 16
 
 def block_size(usage: Usage) -> int:
     """The guess for a block size. Tiles multiply their sides, so they get small ones."""
-    return 64 if usage.has_tiles else 1024
+    return 64 if usage.has_tiles else 32 if usage.has_flat_tiles else 1024
 
 
 def candidates(

@@ -68,6 +68,7 @@ class Usage:
     literal_sizes: set[object] = field(default_factory=set)
     has_dot: bool = False
     has_tiles: bool = False
+    has_flat_tiles: bool = False
     has_program_id: bool = False
 
     def of(self, name: str) -> set[Use]:
@@ -174,6 +175,7 @@ class _Reader:
         usage.assertions += call.args[:1] if name == "static_assert" else []
         if name == "arange":
             usage.literal_sizes.update(end.value for end in call.args[1:2] if isinstance(end, ast.Constant))
+            usage.has_flat_tiles |= any(map(self._is_area, call.args[1:2]))
         self._mark(call.func, Use.CALLED)
         for given in call.keywords:
             if use := _KEYWORDS.get(given.arg or ""):
@@ -220,6 +222,16 @@ class _Reader:
                 return self._follow(call, self._helpers[helper])
         return []
 
+    def _is_area(self, length: ast.expr) -> bool:
+        """Whether a length is the product of two constexprs, as that of a tile which is laid out flat."""
+        values = self._values.get(length.id, []) if isinstance(length, ast.Name) else [length]
+        return any(
+            isinstance(value, ast.BinOp)
+            and isinstance(value.op, ast.Mult)
+            and len(ast_utils.names_in(value) & self._usage.constexprs) > 1
+            for value in values
+        )
+
     def _address(self, call: ast.Call) -> ast.expr | None:
         name = self._member(call)
         if name in _ADDRESSING or name.startswith("atomic_"):
@@ -235,6 +247,7 @@ class _Reader:
         self._usage.literal_sizes |= inner.literal_sizes
         self._usage.has_dot |= inner.has_dot
         self._usage.has_tiles |= inner.has_tiles
+        self._usage.has_flat_tiles |= inner.has_flat_tiles
         self._usage.has_program_id |= inner.has_program_id
         names = [parameter.arg for parameter in ast_utils.parameters(helper.node)]
         addresses = []
