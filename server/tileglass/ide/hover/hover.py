@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from tileglass.base.immutable import immutable
 from tileglass.base.spans import Span
@@ -40,7 +42,7 @@ class _Place:
     shift: int
 
 
-def _place(document: Document, snapshot: Snapshot | None, line: int, column: int) -> _Place | None:
+def _place(document: Document, line: int, column: int, snapshot: Snapshot | None) -> _Place | None:
     then = document.line_then(snapshot, line) if snapshot else None
     dsl_function = snapshot.function_at(then) if snapshot and then else None
     return (
@@ -57,7 +59,9 @@ async def hover_at(
 
     It comes from a fresh build if there is one, else from a stale one, marked so, else from the model.
     """
-    if (now := _place(document, document.snapshot, line, column)) is None:
+    # Each place costs an analysis of the function, and most builds share a snapshot.
+    place_in = cache(partial(_place, document, line, column))
+    if (now := place_in(document.snapshot)) is None:
         return None
     kernel = now.flow.function
     if kernel.name_span.contains(now.line, column):
@@ -65,7 +69,7 @@ async def hover_at(
         chosen = document.chosen_launches.get(kernel.key, 0)
         tables = _marked(build_tables(builds, chosen), document.is_fresh(builds)) if builds else None
         return (tables, kernel.name_span.shifted(now.shift)) if tables else None
-    access = _of_access(document, line, column)
+    access = _of_access(document, place_in)
     region = region_at(now.flow, now.line, column)
     if region is None and variable_at(now.flow, now.line, column) is None and _statement_at(now) is None:
         return None
@@ -74,11 +78,7 @@ async def hover_at(
     for builds in sorted(document.kernels.values(), key=lambda builds: not document.is_fresh(builds)):
         is_fresh = document.is_fresh(builds)
         if is_fresh or not is_faulty:
-            place = (
-                now
-                if builds.snapshot is document.snapshot
-                else _place(document, builds.snapshot, line, column)
-            )
+            place = place_in(builds.snapshot)
             if place and (found := await _from_builds(place, builds, shown_slots(document, builds))):
                 parts = [*found[0].parts, *(access[0].parts if access else ())]
                 return _marked(replace(found[0], parts=parts), is_fresh), (access or found)[1]
@@ -89,11 +89,13 @@ async def hover_at(
     return _marked(preview, is_current), region[1].shifted(now.shift)
 
 
-def _of_access(document: Document, line: int, column: int) -> tuple[Preview, Span] | None:
+def _of_access(
+    document: Document, place_in: Callable[[Snapshot], _Place | None]
+) -> tuple[Preview, Span] | None:
     """What the evaluator says of the load, the store or the atomic whose name is at a position."""
     for builds in sorted(document.kernels.values(), key=lambda builds: not document.is_fresh(builds)):
-        place = _place(document, builds.snapshot, line, column)
-        if place and (found := describe_access(builds, place.flow.function, place.line, column)):
+        place = place_in(builds.snapshot)
+        if place and (found := describe_access(builds, place.flow.function, place.line, place.column)):
             preview = Preview([*found[0]], provenance(builds.finished()[0]))
             return _marked(preview, document.is_fresh(builds)), found[1].shifted(place.shift)
     return None
