@@ -48,6 +48,26 @@ def test_a_launch_in_a_new_file_takes_the_place_of_the_guess(start, tmp_path):
     assert refusal["range"]["start"]["line"] == 2 and refusal["severity"] == 1
 
 
+def test_opening_a_file_that_git_ignores_builds_its_launch(start, tmp_path):
+    source = "@triton.jit\ndef k(out, B: tl.constexpr):\n    tl.store(out + tl.arange(0, B), 1.0)\n"
+    host = "import torch\nfrom k import k\nk[(1,)](torch.empty(8, dtype=torch.int8), 8)\n"
+    (tmp_path / "pyproject.toml").touch()
+    (tmp_path / ".gitignore").write_text("try_*.py\n")
+    ignored, client = write(tmp_path / "try_it.py", host, header=""), start()
+    uri = client.open(write(tmp_path / "k.py", source))
+    assert "≈" in client.built(uri)[0]
+    client.diagnostics(client.open(ignored))
+    assert "✓" in client.built(uri)[0]
+
+
+def test_opening_a_helper_with_restored_edits_builds_its_users_again(start, tmp_path):
+    helper, client = sizes(tmp_path, 1), start()
+    uri = client.open(write(tmp_path / "k.py", KERNEL))
+    assert "✓" in client.built(uri)[0]
+    client.diagnostics(client.open(helper, helper.read_text().replace("(1)", "(2)")))
+    assert "✗" in client.built(uri)[0]
+
+
 def test_ir_that_is_asked_for_right_after_opening_is_the_compilers(start, tmp_path):
     sizes(tmp_path, 1)
     client = start()

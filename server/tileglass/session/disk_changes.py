@@ -21,7 +21,7 @@ class DiskChanges:
     """Looks at the disk when the editor reports a change, or now and then if the editor cannot.
 
     `on_saved` hears of an open document whose text has come to be on disk, with no word of a save.
-    `on_outdated` hears of one whose builds depend on a file that has changed, and that is not open.
+    `on_outdated` hears of one whose builds depend on another file that has changed, not by unsaved edits.
     """
 
     def __init__(
@@ -48,6 +48,10 @@ class DiskChanges:
             self._gathering.cancel()
         loop = asyncio.get_running_loop()
         self._gathering = loop.call_later(_SECONDS_TO_GATHER, lambda: self._keep(start(self._look(True))))
+
+    def opened(self) -> None:
+        """Takes note that a file was opened. It may have been unknown, or differ from what is on disk."""
+        self._keep(start(self._find_outdated()))
 
     def poll(self) -> None:
         """Starts to look at the files that results depend on, for an editor that watches none."""
@@ -78,16 +82,20 @@ class DiskChanges:
 
     async def _look(self, listing: bool) -> None:
         await self._analysis.run(partial(self._project.refresh, listing))
-        documents = list(self._documents.values())
-        self._analysis.affected(documents)
+        self._analysis.affected(self._documents.values())
         await self._analysis.indexed()
-        opened = {document.path for document in documents if document.path}
-        for document in documents:
+        for document in list(self._documents.values()):
             self.notice_reload(document)
+        await self._find_outdated()
+
+    async def _find_outdated(self) -> None:
+        await self._analysis.indexed()
+        documents = list(self._documents.values())
+        unsaved = [each.path for each in documents if each.text.string != each.saved_text.string]
+        for document in documents:
             stale = [b.dependencies for b in document.kernels.values() if not b.placement.is_current]
             for dependencies in stale:
-                if not await self._analysis.run(
-                    partial(dependencies.hold_apart_from, self._project, *opened)
-                ):
+                holds = partial(dependencies.hold_apart_from, self._project, document.path, *unsaved)
+                if not await self._analysis.run(holds):
                     self._on_outdated(document)
                     break

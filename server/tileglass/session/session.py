@@ -67,6 +67,7 @@ class Session:
         self._refresh_around(document)
         self._read(document, text)
         self.build(document)
+        self.disk.opened()
         start(self._find_runnables(document))
         if document.path in self.runs.findings:
             document.from_others[_RUN] = self.runs.findings[document.path]
