@@ -44,6 +44,33 @@ def test_searches_follow_edits_and_the_disk(seed, tmp_path):
     assert found_some > 50
 
 
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ("src", ["src/a.py"]),
+        ("scratch", ["scratch/a.py", "src/a.py"]),
+        (".vendor/kernels/ops", [".vendor/kernels/a.py", ".vendor/kernels/ops/a.py", "src/a.py"]),
+        ("src/generated", ["src/a.py", "src/generated/a.py"]),
+    ],
+)
+def test_a_search_from_a_folder_that_the_project_leaves_out_covers_its_files_too(start, expected, tmp_path):
+    for folder in (
+        "src",
+        "src/generated",
+        "scratch",
+        "scratch/old",
+        ".vendor/kernels",
+        ".vendor/kernels/ops",
+    ):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.py").write_text("scale")
+    for name in ("pyproject.toml", "src/__init__.py", ".vendor/kernels/__init__.py"):
+        (tmp_path / name).touch()
+    (tmp_path / ".gitignore").write_text("scratch\ngenerated\n")
+    found = new_project().search(Search(tmp_path / start, ("scale",)))
+    assert [path.relative_to(tmp_path).as_posix() for path in found] == expected
+
+
 @pytest.mark.parametrize(("files", "is_cut_off"), [(3, False), (4, True)])
 def test_a_project_past_the_limit_is_never_taken_for_whole(files, is_cut_off, tmp_path, monkeypatch):
     monkeypatch.setattr(index, "MOST_FILES", 3)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from tileglass.project.dependencies import Search
 from tileglass.project.discovery import files_under
-from tileglass.project.roots import search_root
+from tileglass.project.roots import root_outside_project, search_root
 from tileglass.project.word_table import WordTable, has_identifier
 from tileglass.syntax.text import Text
 
@@ -44,6 +44,10 @@ class _Tree:
         self.work: Iterator[None] = iter(())
         """The rest of the update that is under way."""
         self.words = WordTable()
+        self.folders: set[str] = set()
+        """Those in which the last complete listing had a file."""
+        self.left_out: dict[Path, tuple[Path, bool]] = {}
+        """The roots of the searches from any other folder, such as a hidden one or one that git ignores."""
         self.answers: dict[Search, _Answer] = {}
 
 
@@ -110,16 +114,31 @@ class Index:
     def search(self, search: Search, is_hasty: bool) -> tuple[Path, ...]:
         """The files in which some names all occur as whole words, in comments and strings too.
 
-        In a large project, a hasty search answers from what has been read so far.
+        In a large project, a hasty search answers from what has been read so far. A search from a folder that
+        the project leaves out also covers the files around that folder.
         """
+        start = search.start
         with self._lock:
-            tree = self._tree_around(search.start, is_hasty)
-            last = tree.answers.get(search)
-            if last is None or last.changes != self._changes:
-                if len(tree.answers) > _MOST_ANSWERS:
-                    tree.answers.clear()
-                last = tree.answers[search] = _Answer(self._paths(tree, search, last), self._changes)
-            return last.paths
+            root = self._roots.get(start) or self._roots.setdefault(start, search_root(start))
+            tree = self._tree(root, is_hasty)
+            found = self._answer(tree, search)
+            if not tree.was_whole or start == root[0] or str(start) in tree.folders:
+                return found
+            if start not in tree.left_out:
+                around = takewhile(
+                    lambda f: f != root[0] and str(f) not in tree.folders, (start, *start.parents)
+                )
+                tree.left_out[start] = root_outside_project(list(around))
+            near = self._answer(self._tree(tree.left_out[start], is_hasty), search)
+            return tuple(sorted({*found, *near}, key=str)) if found else near
+
+    def _answer(self, tree: _Tree, search: Search) -> tuple[Path, ...]:
+        last = tree.answers.get(search)
+        if last is None or last.changes != self._changes:
+            if len(tree.answers) > _MOST_ANSWERS:
+                tree.answers.clear()
+            last = tree.answers[search] = _Answer(self._paths(tree, search, last), self._changes)
+        return last.paths
 
     def _paths(self, tree: _Tree, search: Search, last: _Answer | None) -> tuple[Path, ...]:
         """Answers a search. Each edit has every open file ask again, so only what has changed is read."""
@@ -139,8 +158,7 @@ class Index:
         is_near = name in tree.words or os.path.dirname(name) == str(search.start)
         return is_near and all(has_identifier(text.string, word) for word in search.words)
 
-    def _tree_around(self, folder: Path, is_hasty: bool) -> _Tree:
-        root = self._roots.get(folder) or self._roots.setdefault(folder, search_root(folder))
+    def _tree(self, root: tuple[Path, bool], is_hasty: bool) -> _Tree:
         tree = self._trees.get(root) or self._trees.setdefault(root, _Tree())
         if not tree.is_current:
             tree.is_current = True
@@ -169,6 +187,7 @@ class Index:
             tree.words.remove(name)
             self._note_change(name)
             yield
+        tree.folders, tree.left_out = set(map(os.path.dirname, tree.words)), {}
 
     def _finish(self, tree: _Tree) -> None:
         deque(tree.work, maxlen=0)

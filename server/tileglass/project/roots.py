@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 _MARKS = ("pyproject.toml", "setup.py", ".git")
@@ -15,8 +16,7 @@ def project_root(path: Path) -> Path | None:
 def search_root(folder: Path) -> tuple[Path, bool]:
     """The folder whose files may use those in `folder`, and whether its subfolders count.
 
-    That is the project, or else the outermost package. A loose file has only its neighbours, since it
-    may well lie in a home folder.
+    That is the project, if there is one.
     """
     around = [folder, *folder.parents]
     site = next((above for above in around if above.name.endswith("-packages")), None)
@@ -24,8 +24,16 @@ def search_root(folder: Path) -> tuple[Path, bool]:
         return around[around.index(site) - 1], True
     if root := project_root(folder / "file"):
         return root, True
+    return root_outside_project(around)
+
+
+def root_outside_project(around: Sequence[Path]) -> tuple[Path, bool]:
+    """The search root for the first of some folders, each of which is in the next: the outermost package.
+
+    A loose file has only its neighbours, since it may well lie in a home folder.
+    """
     packages = [above for above in around if (above / "__init__.py").exists()]
-    return (packages[-1], True) if packages else (folder, False)
+    return (packages[-1], True) if packages else (around[0], False)
 
 
 def import_path(importer: Path, top: str) -> list[Path]:
