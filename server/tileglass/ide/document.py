@@ -205,10 +205,14 @@ class Document:
         every = [*merged(source, built), *self.ir_findings, *filter(None, unchecked)]
         return reading.checker.wanted(every, self.text)
 
-    def findings_in(self, other: Document) -> list[Finding]:
-        """What this file's fresh builds found in another, such as the file of a helper or of a launch."""
-        found = (f for builds in self.kernels.values() if self.is_fresh(builds) for f in builds.findings())
-        return [replace(f, path=None) for f in found if f.path and f.path == other.path]
+    def findings_elsewhere(self) -> dict[Path | None, list[Finding]]:
+        """What this file's fresh builds found in others, such as the file of a helper or of a launch."""
+        by_path: dict[Path | None, list[Finding]] = {}
+        for builds in filter(self.is_fresh, self.kernels.values()):
+            for finding in builds.findings():
+                if finding.path:
+                    by_path.setdefault(finding.path, []).append(replace(finding, path=None))
+        return by_path
 
     def _carry_over(self, module: Module, findings: list[Finding], exact: bool) -> list[Finding]:
         """Moves findings from an earlier version to the text as it is now, and marks them stale.

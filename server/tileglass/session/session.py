@@ -290,8 +290,9 @@ class Session:
 
     def _share_findings(self, finder: Document) -> None:
         """Passes on what one document's builds found in the other open ones."""
+        by_path = finder.findings_elsewhere()
         for document in self.documents.values():
-            found = finder.findings_in(document)
+            found = by_path.get(document.path, [])
             if found != document.from_others.get(finder.uri, []):
                 document.from_others[finder.uri] = found
                 self._tell(document, is_edited=False)
